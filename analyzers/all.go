@@ -1,0 +1,19 @@
+package analyzers
+
+// All lists the built-in analyzers in the order that they see a step. One may
+// read the findings of those before it.
+var All = []*Analyzer{
+	// The policy's layers.
+
+	// Leaks.
+
+	// Injection and memory.
+
+	// Guards.
+
+	// Tools and boundaries.
+
+	// Several agents.
+
+	// Anomalies.
+}

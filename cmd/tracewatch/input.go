@@ -1,0 +1,108 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"tracewatch/ingest"
+	"tracewatch/internal/engine"
+	"tracewatch/internal/keyfile"
+	"tracewatch/trace"
+)
+
+// input holds the flags of every command that reads traces or a store.
+type input struct {
+	setup
+	local, reveal bool
+	filter        trace.Filter
+	// records asks for every event and its facts, not only runs and findings.
+	records bool
+}
+
+func (in *input) addFlags(cmd *cobra.Command) {
+	in.setup.addFlags(cmd)
+	flags := cmd.Flags()
+	flags.BoolVar(&in.local, "local", false, "read your Claude Code, Codex and Gemini history")
+	flags.BoolVar(&in.reveal, "reveal", false, "do not mask secrets and personal data")
+	flags.Var(moment{at: &in.filter.Since}, "since", "show only what happened since this date, time or age (7d)")
+	flags.Var(moment{at: &in.filter.Until, inclusive: true}, "until", "show only what happened up to this date, time or age")
+	flags.StringVar(&in.filter.Agent, "agent", "", "show only the agent with this `name`")
+	flags.StringVar(&in.filter.User, "user", "", "show only the user with this `name`")
+	flags.StringVar(&in.filter.Run, "run", "", "show only the run with this `id`")
+}
+
+// fromStore reports whether the store is the only input.
+func (in *input) fromStore(paths []string) bool {
+	return len(paths) == 0 && !in.local && in.storeDir != ""
+}
+
+// with hands the results of the inputs to use, then says what was read and skipped.
+func (in *input) with(ctx context.Context, paths []string, use func(trace.Results) error) error {
+	if in.reveal && in.storeDir != "" {
+		return errors.New("--reveal cannot go with --store: a store holds only masked text")
+	}
+	if in.fromStore(paths) {
+		results, err := openStore(in.storeDir)
+		if err != nil {
+			return err
+		}
+		return errors.Join(use(in.filter.Narrow(results)), results.Close())
+	}
+	batch, read, err := in.analyse(ctx, paths)
+	if err != nil {
+		return err
+	}
+	if read.nothing() {
+		return read.close(nil)
+	}
+	return read.close(use(in.filter.Narrow(trace.InMemory(batch))))
+}
+
+// analyse runs the engine over the inputs, and keeps the results if there is a store.
+func (in *input) analyse(ctx context.Context, paths []string) (trace.Batch, *closing, error) {
+	paths, err := in.paths(paths)
+	if err != nil {
+		return trace.Batch{}, nil, err
+	}
+	config, reading, err := in.load()
+	if err != nil {
+		return trace.Batch{}, nil, err
+	}
+	loadKey := keyfile.LoadOrTemporary
+	if in.storeDir != "" {
+		loadKey = keyfile.LoadOrCreate
+	}
+	if config.Key, err = loadKey(in.keyFile); err != nil {
+		return trace.Batch{}, nil, err
+	}
+	config.Records, config.Reveal = in.records || in.storeDir != "", in.reveal
+
+	progress := newProgress(os.Stderr)
+	reading.Progress = progress.show
+	scan := engine.NewScan(config)
+	tally, err := ingest.Read(ctx, paths, reading, scan)
+	batch, stats := scan.Finish()
+	progress.clear()
+	if err == nil && in.storeDir != "" {
+		err = keepInStore(in.storeDir, config.Key, batch)
+	}
+	return batch, &closing{tally, stats, len(batch.Runs)}, err
+}
+
+func (in *input) paths(named []string) ([]string, error) {
+	if !in.local {
+		if len(named) == 0 {
+			return nil, errors.New("no input: name files or folders, - for stdin, kafka://BROKERS/TOPIC, --local or --store DIR")
+		}
+		return named, nil
+	}
+	history, err := ingest.LocalHistory()
+	if err != nil {
+		return nil, fmt.Errorf("--local: %w", err)
+	}
+	return append(named, history...), nil
+}

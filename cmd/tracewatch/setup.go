@@ -1,0 +1,47 @@
+package main
+
+import (
+	"runtime/debug"
+
+	"github.com/spf13/cobra"
+
+	"tracewatch/ingest"
+	"tracewatch/internal/engine"
+	"tracewatch/trace"
+)
+
+// setup holds the flags of every command that analyses events.
+type setup struct {
+	policyFile, rulesDir, keyFile, storeDir string
+	reading                                 ingest.Options
+	maxMemory                               byteSize
+}
+
+func (s *setup) addFlags(cmd *cobra.Command) {
+	s.maxMemory = engine.DefaultMaxMemory
+	flags := cmd.Flags()
+	flags.StringVar(&s.policyFile, "policy", "", "policy `file`: tool roles, own domains, suppressions, defence layers")
+	flags.StringVar(&s.rulesDir, "rules", "", "`folder` of your own jq rules")
+	flags.StringVar(&s.keyFile, "key-file", "", "key `file` for fingerprints and the store (default: in your config folder)")
+	flags.StringVar(&s.storeDir, "store", "", "store `folder`")
+	flags.StringVar(&s.reading.Format, "input-format", "", "read every input in this `format` instead of recognising it")
+	flags.StringVar(&s.reading.MapFile, "map", "", "jq program `file` that turns each record into native events")
+	flags.StringVar(&s.reading.Tenant, "tenant", trace.DefaultTenant, "`name` of the tenant of events that have none")
+	flags.Var(&s.maxMemory, "max-memory", "bound on memory; past it the cheapest evidence is evicted, and counted")
+}
+
+// load reads the policy and the rules. The caller adds the key.
+func (s *setup) load() (engine.Config, ingest.Options, error) {
+	pol, err := loadPolicy(s.policyFile)
+	if err != nil {
+		return engine.Config{}, ingest.Options{}, err
+	}
+	all, err := loadAnalyzers(s.rulesDir)
+	if err != nil {
+		return engine.Config{}, ingest.Options{}, err
+	}
+	debug.SetMemoryLimit(int64(s.maxMemory) * 9 / 10)
+	reading := s.reading
+	reading.Identity = ingest.Identity(pol.Identity)
+	return engine.Config{Policy: pol, Analyzers: all, MaxMemory: int(s.maxMemory)}, reading, nil
+}

@@ -1,0 +1,103 @@
+package engine_test
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"tracewatch/internal/engine"
+	"tracewatch/internal/enginetest"
+	"tracewatch/trace"
+)
+
+const samples = "../../testdata/traces"
+
+func eachSample(t *testing.T, test func(t *testing.T, path string)) {
+	paths, err := filepath.Glob(filepath.Join(samples, "*.jsonl"))
+	if err != nil || len(paths) == 0 {
+		t.Fatal("no samples", err)
+	}
+	for _, path := range paths {
+		t.Run(filepath.Base(path), func(t *testing.T) {
+			t.Parallel()
+			test(t, path)
+		})
+	}
+}
+
+// expected reads the "expect" field of each line: the rule and severity of each
+// finding whose path ends there.
+func expected(t *testing.T, path string) []string {
+	text, err := os.ReadFile(path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	var want []string
+	for i, line := range bytes.Split(bytes.TrimSpace(text), []byte("\n")) {
+		var marked struct{ Expect []string }
+		if err := json.Unmarshal(line, &marked); err != nil {
+			t.Fatalf("line %d: %v", i+1, err)
+		}
+		for _, finding := range marked.Expect {
+			want = append(want, fmt.Sprintf("line %d: %s", i+1, finding))
+		}
+	}
+	return want
+}
+
+func TestSamplesGiveExactlyTheExpectedFindings(t *testing.T) {
+	eachSample(t, func(t *testing.T, path string) {
+		want := expected(t, path)
+		for _, f := range enginetest.Findings(trace.Info, enginetest.Read(t, path)...) {
+			_, line, _ := f.Path[len(f.Path)-1].Origin.FileLine()
+			got := fmt.Sprintf("line %d: %s %s", line, f.Rule, f.Severity)
+			if i := slices.Index(want, got); i >= 0 {
+				want = slices.Delete(want, i, i+1)
+			} else if f.Severity >= trace.Medium {
+				t.Errorf("surplus %s: %s", got, f.Summary)
+			}
+		}
+		if len(want) > 0 {
+			t.Errorf("missing %s", strings.Join(want, "; "))
+		}
+	})
+}
+
+func TestSnapshotAtEveryEventChangesNothing(t *testing.T) {
+	eachSample(t, func(t *testing.T, path string) {
+		config := enginetest.Config()
+		config.Records = false
+		want := enginetest.Scan(config, enginetest.Read(t, path)...)
+
+		e := engine.New(config)
+		for _, event := range enginetest.Read(t, path) {
+			e.Apply(e.Prepare([]*trace.Event{event}))
+			var saved bytes.Buffer
+			err := e.Snapshot(&saved)
+			if err == nil {
+				e, err = engine.Restore(config, &saved)
+			}
+			if err != nil {
+				t.Fatal(err)
+			}
+		}
+		got := e.Publish()
+		got.Redactions = nil
+		if got, want := asJSON(t, got), asJSON(t, want); got != want {
+			t.Errorf("with snapshots:\n%s\nwithout:\n%s", got, want)
+		}
+	})
+}
+
+func asJSON(t *testing.T, batch trace.Batch) string {
+	text, err := json.Marshal(batch)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return string(text)
+}

@@ -1,0 +1,98 @@
+// Package reassembly turns events into facts: what each action sends where,
+// which private data it carries and who asked for it. It assigns no severity.
+//
+// Prepare does the work that needs no state, on any core. Tenant.Apply then
+// takes the steps of one tenant in order.
+//
+// All state is plain data that encoding/gob can save: exported fields, no two
+// pointers to one value, and maps that may come back nil. An unexported field
+// is a cache, rebuilt on demand.
+package reassembly
+
+import (
+	"strings"
+
+	"tracewatch/internal/policy"
+	"tracewatch/reassembly/tools"
+	"tracewatch/trace"
+)
+
+// Settings are what every stage is given. They do not change during a step.
+type Settings struct {
+	Policy *policy.Policy
+	// Key keys fingerprints.
+	Key []byte
+}
+
+// Step is one event on its way through the engine. Its text is not masked.
+type Step struct {
+	*trace.Event
+	Fields []trace.Field
+	Facts  trace.Facts
+
+	// Run and Call are set by Apply. Call is the event's own call, or the one
+	// that a result or a guard answers; it is nil for any other event.
+	Run  *Run
+	Call *Call
+
+	ShellFacts
+	SensitiveFacts
+	LeakFacts
+	SteeringFacts
+}
+
+// Prepare finds all that can be known from an event alone.
+func Prepare(e *trace.Event, settings *Settings) *Step {
+	s := &Step{Event: e, Fields: e.Fields()}
+	s.Facts.Roles = tools.Roles(e, s.Fields, settings.Policy)
+	s.Facts.Destinations = tools.Destinations(e, s.Fields, s.Facts.Roles, settings.Policy)
+	s.prepareShell(settings)
+	s.prepareSensitive(settings)
+	s.prepareLeaks(settings)
+	s.prepareSteering(settings)
+	return s
+}
+
+// Hop cites the event on a path. The excerpt is masked when it is published.
+func (s *Step) Hop(role trace.HopRole, excerpt string) trace.Hop {
+	return trace.Hop{
+		Role: role, Ref: s.Ref(), Step: s.Step, Time: s.Time, Kind: s.Kind, Tool: s.Tool,
+		Origin: s.Origin, Destination: s.Destination(), Excerpt: excerpt,
+	}
+}
+
+// Destination is the first outside place that the event sends to, or else the
+// first inside one.
+func (s *Step) Destination() string {
+	for _, d := range s.Facts.Destinations {
+		if !d.Inside {
+			return d.Value
+		}
+	}
+	if len(s.Facts.Destinations) > 0 {
+		return s.Facts.Destinations[0].Value
+	}
+	return ""
+}
+
+// Quote returns an excerpt around text. Where no field holds it, or it is
+// empty, the excerpt is the start of the event.
+func (s *Step) Quote(text string) string {
+	if text != "" {
+		for _, f := range s.Fields {
+			if i := strings.Index(f.Text, text); i >= 0 {
+				return trace.Excerpt(f.Text, i, i+len(text))
+			}
+		}
+	}
+	const most = 4
+	parts := make([]string, 0, most)
+	for _, f := range s.Fields[:min(most, len(s.Fields))] {
+		part := trace.Excerpt(f.Text, 0, 120)
+		if len(s.Fields) > 1 {
+			part = f.Name() + "=" + part
+		}
+		parts = append(parts, part)
+	}
+	return strings.Join(parts, " ")
+}

@@ -1,0 +1,100 @@
+package trace
+
+import (
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/go-faster/jx"
+)
+
+// Field is one piece of an event's text, with JSON escapes resolved.
+type Field struct {
+	// Path is the native field's name, then any keys and indexes below it:
+	// "content", "args.cc.0", "headers.Authorization".
+	Path string
+	Text string
+}
+
+// Name is the last key of the path that is not an index: "cc" for "args.cc.0".
+func (f Field) Name() string {
+	for path := f.Path; ; {
+		dot := strings.LastIndexByte(path, '.')
+		name := path[dot+1:]
+		if dot < 0 || strings.Trim(name, "0123456789") != "" {
+			return name
+		}
+		path = path[:dot]
+	}
+}
+
+// Fields lists the text that the event carries, one entry for each JSON leaf.
+func (e *Event) Fields() []Field {
+	var fields []Field
+	for _, f := range [...]Field{
+		{"content", e.Content}, {"error", e.Error}, {"description", e.Description}, {"key", e.Key},
+		{"url", e.URL}, {"body", e.Body}, {"response", e.Response}, {"query", e.Query}, {"reason", e.Reason},
+	} {
+		if f.Text != "" {
+			fields = append(fields, f)
+		}
+	}
+	if len(e.Headers) > 0 {
+		for _, name := range slices.Sorted(maps.Keys(e.Headers)) {
+			fields = append(fields, Field{"headers." + name, e.Headers[name]})
+		}
+	}
+	fields = AppendLeaves(fields, "args", e.Args)
+	return AppendLeaves(fields, "schema", e.Schema)
+}
+
+// Paths stop growing here, so that deep or long keys cost linear memory.
+const maxPathBytes = 256
+
+// AppendLeaves appends each string, number and boolean of a JSON value, under
+// path. A value that is not valid JSON is appended whole.
+func AppendLeaves(fields []Field, path string, value []byte) []Field {
+	if len(value) == 0 {
+		return fields
+	}
+	d := jx.GetDecoder()
+	defer jx.PutDecoder(d)
+	d.ResetBytes(value)
+	walk := leafWalk{fields}
+	if err := walk.value(d, path); err != nil {
+		return append(fields, Field{path, string(value)})
+	}
+	return walk.fields
+}
+
+type leafWalk struct{ fields []Field }
+
+func (w *leafWalk) value(d *jx.Decoder, path string) error {
+	below := func(key string) string {
+		if len(path)+len(key) > maxPathBytes {
+			return path
+		}
+		return path + "." + key
+	}
+	switch d.Next() {
+	case jx.Object:
+		return d.ObjBytes(func(d *jx.Decoder, key []byte) error { return w.value(d, below(string(key))) })
+	case jx.Array:
+		index := -1
+		return d.Arr(func(d *jx.Decoder) error {
+			index++
+			return w.value(d, below(strconv.Itoa(index)))
+		})
+	case jx.String:
+		text, err := d.Str()
+		w.fields = append(w.fields, Field{path, text})
+		return err
+	case jx.Null:
+		return d.Null()
+	default:
+		raw, err := d.Raw()
+		w.fields = append(w.fields, Field{path, strings.TrimSpace(string(raw))})
+		return err
+	}
+}
