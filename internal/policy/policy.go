@@ -2,9 +2,7 @@
 package policy
 
 import (
-	"path"
 	"regexp"
-	"strings"
 
 	"tracewatch/trace"
 )
@@ -24,6 +22,7 @@ type Policy struct {
 	Budgets  Budgets   `yaml:"budgets"`
 	// Severities overrides a rule's severity by its id.
 	Severities map[string]trace.Severity `yaml:"severities"`
+	Layers     Layers                    `yaml:"layers"`
 }
 
 // Identity names the attributes or headers that hold an event's tenant, user and agent.
@@ -65,24 +64,9 @@ type Budgets struct {
 
 // Tool returns the entry for a tool: its own, or else the longest pattern's.
 func (p *Policy) Tool(name string) Tool {
-	if tool, ok := p.Tools[name]; ok {
-		return tool
-	}
-	best := ""
-	for pattern := range p.Tools {
-		if ok, _ := path.Match(pattern, name); ok && (len(pattern) > len(best) || len(pattern) == len(best) && pattern < best) {
-			best = pattern
-		}
-	}
-	return p.Tools[best]
+	tool, _ := Lookup(p.Tools, name)
+	return tool
 }
 
 // Owns reports whether a lower-case host is one of the organisation's own.
-func (p *Policy) Owns(host string) bool {
-	for _, domain := range p.OwnDomains {
-		if rest, ok := strings.CutSuffix(host, domain); ok && (rest == "" || strings.HasSuffix(rest, ".")) {
-			return true
-		}
-	}
-	return false
-}
+func (p *Policy) Owns(host string) bool { return Under(p.OwnDomains, host) }
