@@ -11,7 +11,7 @@ import (
 // tabs become spaces, and every other control or invisible character is
 // spelled out.
 func Printable(text string) string {
-	if !strings.ContainsFunc(text, unprintable) {
+	if !strings.ContainsFunc(text, Unprintable) {
 		return text
 	}
 	var out strings.Builder
@@ -19,7 +19,7 @@ func Printable(text string) string {
 		switch {
 		case r == '\n' || r == '\t' || r == '\r':
 			out.WriteByte(' ')
-		case unprintable(r):
+		case Unprintable(r):
 			fmt.Fprintf(&out, "<U+%04X>", r)
 		default:
 			out.WriteRune(r)
@@ -28,7 +28,8 @@ func Printable(text string) string {
 	return out.String()
 }
 
-func unprintable(r rune) bool {
+// Unprintable reports whether a terminal would obey or hide the character.
+func Unprintable(r rune) bool {
 	if r < utf8.RuneSelf {
 		return r < ' ' || r == 0x7f
 	}
