@@ -1,0 +1,78 @@
+// Package source is what the live sources (Kafka, followed files, OTLP) have in
+// common: ordered streams of messages that can be resumed.
+package source
+
+import (
+	"context"
+	"errors"
+
+	"tracewatch/trace"
+)
+
+// MaxMessageBytes is the size of the largest message that a source passes on.
+const MaxMessageBytes = 64 << 20
+
+// ErrTooLarge stands in for a larger message.
+var ErrTooLarge = errors.New("the record is larger than 64 MiB")
+
+// Source is a set of streams that may grow.
+type Source interface {
+	// Streams returns the streams that it has not returned before, each resumed
+	// at its cursor. The first call returns those that exist; later calls wait
+	// for new ones, and may return none. Streams may come with an error.
+	Streams(ctx context.Context, cursors map[string]Cursor) ([]Stream, error)
+}
+
+// Stream is one partition, file or spool.
+type Stream interface {
+	// Name is the same after a restart.
+	Name() string
+	// Read returns about maxBytes of what comes next, or a chunk with no messages
+	// when it finds that it has caught up. Once it has said so, it may wait for
+	// more. It returns io.EOF when the stream is gone for good; after any other
+	// error it can be called again.
+	Read(ctx context.Context, maxBytes int) (Chunk, error)
+}
+
+// Keeper is a stream that wants to know what will never be asked for again.
+type Keeper interface {
+	// Checkpointed may overlap with Read.
+	Checkpointed(Cursor) error
+}
+
+// Chunk is some messages of one stream, in order.
+type Chunk struct {
+	Messages []Message
+	// Cursor is where the next chunk starts.
+	Cursor Cursor
+	// Lag is what waits behind the chunk: messages, or the bytes of a file.
+	Lag int64
+	// Skipped counts what was ordinary to leave out, by cause.
+	Skipped map[string]int
+}
+
+// Skip counts one thing that was ordinary to leave out.
+func (c *Chunk) Skip(cause string) {
+	if c.Skipped == nil {
+		c.Skipped = map[string]int{}
+	}
+	c.Skipped[cause]++
+}
+
+// Message is one record, in any format.
+type Message struct {
+	Value   []byte
+	Origin  trace.Origin
+	Headers map[string]string
+	// Err says why there is no value. It never quotes the message.
+	Err error
+}
+
+// Cursor is a position in a stream. The zero value is its start.
+type Cursor struct {
+	Offset int64
+	// Line counts the lines of a file before Offset, and Mark is a hash of what
+	// was read, which shows whether the file is still the same.
+	Line int64
+	Mark uint64
+}
