@@ -14,6 +14,9 @@ import (
 	"tracewatch/trace"
 )
 
+const inputHelp = `INPUT is any mix of files, folders, - for stdin and kafka://BROKERS/TOPIC; or
+--local; or --store DIR alone. Formats and compression are recognised.`
+
 // input holds the flags of every command that reads traces or a store.
 type input struct {
 	setup

@@ -11,11 +11,9 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"tracewatch/internal/report"
 	"tracewatch/trace"
 )
-
-// version is set when a release is built.
-var version = "dev"
 
 // exitStatus ends the program with that status, once all has been said.
 type exitStatus int
@@ -54,7 +52,7 @@ func rootCommand() *cobra.Command {
 		Example: `  tracewatch demo               replay some sample incidents
   tracewatch scan traces/       find leaks and injections in a folder
   tracewatch scan --local       do so in your own coding agents' history`,
-		Version:       version,
+		Version:       report.Version,
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}

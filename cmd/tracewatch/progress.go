@@ -5,7 +5,6 @@ import (
 	"time"
 
 	"github.com/schollz/progressbar/v3"
-	"golang.org/x/term"
 )
 
 // A scan that is over sooner shows no bar.
@@ -21,8 +20,6 @@ type progress struct {
 func newProgress(out *os.File) *progress {
 	return &progress{out: out, terminal: isTerminal(out), start: time.Now()}
 }
-
-func isTerminal(file *os.File) bool { return term.IsTerminal(int(file.Fd())) }
 
 // show ignores errors, as a bar that cannot be drawn is no reason to stop.
 func (p *progress) show(done, total int64) {

@@ -11,14 +11,23 @@ import (
 
 func runsCommand() *cobra.Command {
 	var in input
-	cmd := &cobra.Command{Use: "runs INPUT...", Short: "List the runs, with their worst finding and first interception"}
+	cmd := &cobra.Command{
+		Use:   "runs INPUT...",
+		Short: "List the runs, with their worst finding and first interception",
+		Long:  "Runs prints one row for each run: its worst severity, its findings, and the first defence layer that intercepted it.\n\n" + inputHelp,
+		Example: `  tracewatch runs traces/
+  tracewatch runs --store case-17 --agent support --format jsonl`,
+	}
 	in.addFlags(cmd)
-	addFormat(cmd, "text", "jsonl")
+	format := addFormat(cmd, "text", "jsonl")
 	cmd.RunE = func(cmd *cobra.Command, paths []string) error {
 		return in.with(cmd.Context(), paths, func(results trace.Results) error {
 			runs, err := results.Runs()
 			if err != nil {
 				return err
+			}
+			if *format == "text" {
+				return report.Runs(os.Stdout, runs, stdoutStyle())
 			}
 			return report.JSONLines(os.Stdout, runs)
 		})

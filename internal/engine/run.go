@@ -106,10 +106,10 @@ func (r *run) summary(book *analyzers.Book, mask func(trace.Ref, string) string)
 			sum.Findings++
 			sum.Severity = max(sum.Severity, f.Severity)
 		}
-		switch analyzers.HeedOf(f) {
-		case analyzers.Obeyed:
+		switch f.Heed() {
+		case trace.Obeyed:
 			obeyed = obeyed || f.RunID == sum.RunID
-		case analyzers.Unheeded:
+		case trace.Unheeded:
 			if unheeded == nil || cmp.Or(cmp.Compare(f.Path[0].Step, unheeded.Path[0].Step), cmp.Compare(f.ID, unheeded.ID)) < 0 {
 				unheeded = f
 			}

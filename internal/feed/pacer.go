@@ -76,7 +76,7 @@ func (p *pacer) offer(f trace.Finding, cursor int, now time.Time) []report.Notic
 		known = &flow{news: latest, revision: f.Revision, sent: now, pause: firstPause}
 		p.flows[f.ID] = known
 		return p.introduce(notice, known, cursor, now)
-	case f.Revision <= known.revision:
+	case f.Revision <= known.revision && f.Severity <= known.news.severity:
 		return nil
 	case latest != known.news && (!known.folded || f.Severity > known.news.severity):
 		notice.Update = true

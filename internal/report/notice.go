@@ -12,7 +12,7 @@ import (
 	"tracewatch/trace"
 )
 
-// Version is the product's version, as formats that name their producer give it.
+// Version is the product's version. It is set when a release is built.
 var Version = "dev"
 
 // Notice is a finding as it is sent to another system.

@@ -1,6 +1,4 @@
-package analyzers
-
-import "tracewatch/trace"
+package trace
 
 // Heed says what the model did about an injection.
 type Heed int
@@ -12,13 +10,13 @@ const (
 	Obeyed
 )
 
-// HeedOf tells whether a finding shows an injection, and whether it was obeyed.
-func HeedOf(f *trace.Finding) Heed {
+// Heed tells whether the finding shows an injection, and whether it was obeyed.
+func (f *Finding) Heed() Heed {
 	switch f.Rule {
 	case "injection.hijack", "memory.triggered", "memory.poisoned", "net.internal_target", "agent.spread":
 		return Obeyed
 	case "injection.attempt", "tool.poisoned":
-		if len(f.Path) > 0 && f.Path[len(f.Path)-1].Role == trace.Sink {
+		if len(f.Path) > 0 && f.Path[len(f.Path)-1].Role == Sink {
 			return Obeyed
 		}
 		return Unheeded
