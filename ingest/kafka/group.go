@@ -31,7 +31,6 @@ type Share struct {
 	cluster    *Cluster
 	topics     []string
 	generation *kafkago.Generation
-	started    bool
 }
 
 // Join takes part in a group until the context ends or work fails. Work gets
@@ -100,18 +99,14 @@ func (c *Cluster) checkAlike(ctx context.Context, topics []string) error {
 	return nil
 }
 
-// Streams makes a share a source.Source.
-func (s *Share) Streams(ctx context.Context, cursors map[string]source.Cursor) ([]source.Stream, error) {
-	if s.started {
-		<-ctx.Done()
-		return nil, ctx.Err()
-	}
-	s.started = true
-	var streams []source.Stream
-	for _, topic := range s.topics {
-		streams = append(streams, committing{s.cluster.stream(topic, s.Partition, cursors), s.generation})
-	}
-	return streams, nil
+// Source reads the share's partitions.
+func (s *Share) Source() source.Source {
+	return source.Fixed(func(cursors map[string]source.Cursor) (streams []source.Stream, _ error) {
+		for _, topic := range s.topics {
+			streams = append(streams, committing{s.cluster.stream(topic, s.Partition, cursors), s.generation})
+		}
+		return streams, nil
+	})
 }
 
 // committing tells the group how far a partition is checkpointed, for tools

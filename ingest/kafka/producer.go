@@ -1,12 +1,19 @@
 package kafka
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"time"
 
 	kafkago "github.com/segmentio/kafka-go"
 )
+
+// ErrTooLarge is the one error of Send that trying again cannot mend.
+var ErrTooLarge = errors.New("the message is too large for the topic")
+
+// A broker takes batches of 1 MB by default.
+const maxBatchBytes = 1_000_000
 
 // Producer writes to one topic. It connects on first use, so a broker that is
 // down is an error of Send.
@@ -25,8 +32,8 @@ func NewProducer(url string) (*Producer, error) {
 		return nil, errors.New("kafka: a sink takes one topic")
 	}
 	cluster := newCluster(settings, topics)
-	// The library's defaults wait for no acknowledgement, linger for a second,
-	// ignore keys and refuse messages over 1 MiB.
+	// The library's defaults wait for no acknowledgement, linger for a second
+	// and ignore keys.
 	return &Producer{cluster, &kafkago.Writer{
 		Addr: cluster.client.Addr, Transport: cluster.transport, Topic: topics[0],
 		RequiredAcks: kafkago.RequireAll, BatchTimeout: 5 * time.Millisecond, Balancer: kafkago.Murmur2Balancer{},
@@ -36,14 +43,19 @@ func NewProducer(url string) (*Producer, error) {
 
 // Send returns once every replica in sync holds the messages. Keys and values go in pairs.
 func (p *Producer) Send(ctx context.Context, keys, values [][]byte) error {
-	for len(values) > 0 {
-		var messages []kafkago.Message
-		for size := 0; len(values) > 0 && (size == 0 || size+len(values[0]) <= usualBatchBytes); keys, values = keys[1:], values[1:] {
-			messages, size = append(messages, kafkago.Message{Key: keys[0], Value: values[0]}), size+len(values[0])
-		}
-		if err := p.writer.WriteMessages(ctx, messages...); err != nil {
-			return p.cluster.explain(err)
-		}
+	messages := make([]kafkago.Message, len(values))
+	for i := range messages {
+		messages[i] = kafkago.Message{Key: keys[i], Value: values[i]}
+	}
+	err := p.writer.WriteMessages(ctx, messages...)
+	if each, ok := errors.AsType[kafkago.WriteErrors](err); ok {
+		err = cmp.Or(each...)
+	}
+	if _, ours := errors.AsType[kafkago.MessageTooLargeError](err); ours || errors.Is(err, kafkago.MessageSizeTooLarge) {
+		return ErrTooLarge
+	}
+	if err != nil {
+		return p.cluster.explain(err)
 	}
 	return nil
 }
@@ -53,10 +65,3 @@ func (p *Producer) Close() error {
 	defer p.cluster.Close()
 	return p.writer.Close()
 }
-
-const (
-	// A broker takes batches of 1 MB by default. A larger message goes alone,
-	// for the broker to judge.
-	usualBatchBytes = 900_000
-	maxBatchBytes   = 64 << 20
-)

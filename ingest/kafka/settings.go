@@ -4,7 +4,6 @@ package kafka
 import (
 	"cmp"
 	"crypto/tls"
-	"crypto/x509"
 	"errors"
 	"fmt"
 	"net/url"
@@ -16,6 +15,8 @@ import (
 	"github.com/segmentio/kafka-go/sasl"
 	"github.com/segmentio/kafka-go/sasl/plain"
 	"github.com/segmentio/kafka-go/sasl/scram"
+
+	"tracewatch/ingest/source"
 )
 
 const (
@@ -88,12 +89,8 @@ func parseTLS(options url.Values) (*tls.Config, error) {
 	}
 	config := &tls.Config{}
 	if path := options.Get("ca"); path != "" {
-		pem, err := os.ReadFile(path)
-		if err != nil {
+		if config.RootCAs, err = source.LoadAuthorities(path); err != nil {
 			return nil, err
-		}
-		if config.RootCAs = x509.NewCertPool(); !config.RootCAs.AppendCertsFromPEM(pem) {
-			return nil, fmt.Errorf("%s holds no PEM certificate", path)
 		}
 	}
 	if cert := options.Get("cert"); cert != "" {

@@ -23,6 +23,23 @@ type Source interface {
 	Streams(ctx context.Context, cursors map[string]Cursor) ([]Stream, error)
 }
 
+// Fixed is a source whose streams all exist from the start.
+func Fixed(open func(cursors map[string]Cursor) ([]Stream, error)) Source { return &fixed{open: open} }
+
+type fixed struct {
+	open   func(map[string]Cursor) ([]Stream, error)
+	opened bool
+}
+
+func (f *fixed) Streams(ctx context.Context, cursors map[string]Cursor) ([]Stream, error) {
+	if f.opened {
+		<-ctx.Done()
+		return nil, ctx.Err()
+	}
+	f.opened = true
+	return f.open(cursors)
+}
+
 // Stream is one partition, file or spool.
 type Stream interface {
 	// Name is the same after a restart.
