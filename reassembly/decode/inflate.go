@@ -1,0 +1,102 @@
+package decode
+
+import (
+	"bytes"
+	"compress/zlib"
+	"errors"
+	"io"
+)
+
+const (
+	// A stream is read this far, and to this many times its own size.
+	maxInflated = 1 << 20
+	maxRatio    = 64
+	// What a stream that leads nowhere takes from the decoder's room.
+	falseStartCost = 256
+)
+
+// packing names the compression that b starts with, if any.
+func packing(b []byte) string {
+	switch {
+	case len(b) < 3:
+	case b[0] == 0x1f && b[1] == 0x8b && b[2] == 8:
+		return "gzip"
+	case b[0] == 0x78 && (b[1] == 0x01 || b[1] == 0x5e || b[1] == 0x9c || b[1] == 0xda):
+		return "zlib"
+	}
+	return ""
+}
+
+// inflateRaw reads a stream that another stream held.
+func (d *decoder) inflateRaw(views []View, text string) []View {
+	if text[0] != 0x1f && text[0] != 0x78 {
+		return views
+	}
+	if v, ok := d.inflate([]byte(text)); ok {
+		views = append(views, v)
+	}
+	return views
+}
+
+// inflateSymbols reads the streams that start at any of d.symbols.
+func (d *decoder) inflateSymbols(views []View, r *radix) []View {
+	gzipFirst, zlibFirst := byte(0x1f)>>(8-r.width), byte(0x78)>>(8-r.width)
+	var head [8]byte
+	for i := 0; i < len(d.symbols) && d.room > 0; i++ {
+		if s := d.symbols[i]; s != gzipFirst && s != zlibFirst {
+			continue
+		}
+		rest := d.symbols[i:]
+		if packing(r.pack(head[:0], rest[:min(len(rest), 6)], 0)) == "" {
+			continue
+		}
+		d.bytes = r.pack(d.bytes[:0], rest, 0)
+		v, ok := d.inflate(d.bytes)
+		if d.room -= falseStartCost + len(rest)/4; !ok {
+			continue
+		}
+		last := i + (v.End*8-1)/r.width
+		if v.Unfinished {
+			last = len(d.symbols) - 1
+		}
+		v.Encoding, v.Start, v.End = Join(r.name, v.Encoding), int(d.at[i]), int(d.at[last])+1
+		views, i = append(views, v), last
+	}
+	return views
+}
+
+// inflate reads as much of a stream as there is.
+func (d *decoder) inflate(stream []byte) (View, bool) {
+	name := packing(stream)
+	if name == "" {
+		return View{}, false
+	}
+	in := bytes.NewReader(stream)
+	var text []byte
+	out, err := d.open(name, in)
+	if err == nil {
+		text, err = io.ReadAll(io.LimitReader(out, int64(min(maxInflated, maxRatio*len(stream)))))
+	}
+	unfinished := errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, io.EOF)
+	// Noise often has zlib's two bytes, but then it does not go on to text.
+	noise := name == "zlib" && err != nil && printableRun(text) < min(len(text), minRun)
+	if noise || len(text) == 0 && !unfinished {
+		return View{}, false
+	}
+	return View{Text: string(text), Encoding: name, End: len(stream) - in.Len(), Packed: true, Unfinished: unfinished}, true
+}
+
+// open reuses the decoder's readers, as each holds a large window.
+func (d *decoder) open(name string, in io.Reader) (_ io.Reader, err error) {
+	switch {
+	case name == "gzip":
+		err = d.gzip.Reset(in)
+		d.gzip.Multistream(false)
+		return &d.gzip, err
+	case d.zlib == nil:
+		d.zlib, err = zlib.NewReader(in)
+	default:
+		err = d.zlib.(zlib.Resetter).Reset(in, nil)
+	}
+	return d.zlib, err
+}
