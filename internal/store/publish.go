@@ -1,0 +1,130 @@
+package store
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/parquet-go/parquet-go"
+
+	"tracewatch/trace"
+)
+
+// Publish adds a batch of a stream. It skips the events that the shard holds,
+// so a replay adds nothing twice.
+func (w *Writer) Publish(batch trace.Batch) error {
+	return w.commit("publish", func(c *change) error {
+		incoming := w.arrivals(batch.Records)
+		err := incoming.eachSuspect(&w.manifest, func(_ segment, group parquet.RowGroup) error {
+			_, err := search(group, keyColumn, incoming.drop)
+			return err
+		})
+		if err != nil {
+			return err
+		}
+		if err := w.addEvents(c, incoming); err != nil {
+			return err
+		}
+		rows, err := w.rows.results(batch)
+		if err != nil {
+			return err
+		}
+		return w.addRows(c, resultsTable, rows)
+	})
+}
+
+// arrivals are records on their way into the store.
+type arrivals struct {
+	records []trace.Record
+	keys    []int64
+	// pending holds the place of each record that is still to be written.
+	pending map[int64]int
+}
+
+func (w *Writer) arrivals(records []trace.Record) *arrivals {
+	a := &arrivals{records, make([]int64, len(records)), make(map[int64]int, len(records))}
+	for i, r := range slices.Backward(records) {
+		a.keys[i] = w.rows.eventKey(r.Event.Tenant, r.Event.Ref())
+		a.pending[a.keys[i]] = i
+	}
+	return a
+}
+
+func (a *arrivals) has(key int64) bool {
+	_, found := a.pending[key]
+	return found
+}
+
+func (a *arrivals) drop(key int64) bool {
+	delete(a.pending, key)
+	return false
+}
+
+// eachSuspect visits the row groups that may hold one of the records. A repeat
+// has the time of its original, so a stream meets only the newest segments and
+// needs no index in memory.
+func (a *arrivals) eachSuspect(m *manifest, visit func(segment, parquet.RowGroup) error) error {
+	times := make([]int64, len(a.records))
+	for i, r := range a.records {
+		times[i] = micros(r.Event.Time)
+	}
+	slices.Sort(times)
+	for _, s := range m.segments {
+		if !s.spans(times) {
+			continue
+		}
+		if err := m.eachGroup(s, func(group parquet.RowGroup) error { return visit(s, group) }); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (w *Writer) addEvents(c *change, a *arrivals) error {
+	var places []int
+	for i, key := range a.keys {
+		if first, found := a.pending[key]; found && first == i {
+			places = append(places, i)
+		}
+	}
+	for len(places) > 0 {
+		var times []period
+		s, err := w.manifest.writeSegment(w.newSegment(eventsTable), func(out *segmentWriter) error {
+			// Rows are encoded a few at a time, so that a large batch is not held twice.
+			rows := make([]row, 0, 64)
+			for len(places) > 0 && out.size < 2*fullBytes {
+				for rows = rows[:0]; len(places) > 0 && len(rows) < cap(rows); places = places[1:] {
+					r, err := eventRow(a.keys[places[0]], a.records[places[0]])
+					if err != nil {
+						return fmt.Errorf("event %s of run %s: %w", r.ID, r.RunID, err)
+					}
+					rows, times = append(rows, r), append(times, period{r.Time, r.Time})
+				}
+				if err := out.write(rows); err != nil {
+					return err
+				}
+			}
+			return nil
+		})
+		if err != nil {
+			return err
+		}
+		s.Periods = cover(times)
+		c.Add = append(c.Add, s)
+	}
+	return nil
+}
+
+func (w *Writer) addRows(c *change, t table, rows []row) error {
+	if len(rows) == 0 {
+		return nil
+	}
+	s, err := w.manifest.writeSegment(w.newSegment(t), func(out *segmentWriter) error { return out.write(rows) })
+	if err == nil {
+		c.Add = append(c.Add, s)
+	}
+	return err
+}
+
+func (w *Writer) newSegment(t table) segment {
+	return segment{Table: t, Published: w.manifest.seq + 1, Written: w.now().UTC()}
+}

@@ -1,0 +1,134 @@
+package store
+
+import (
+	"crypto/sha256"
+	"encoding/binary"
+	"encoding/json"
+	"fmt"
+	"hash/fnv"
+	"time"
+
+	"tracewatch/trace"
+)
+
+// row is a row of any segment. Doc holds the whole value, so that new fields
+// need no new format; the columns before it repeat what searches use.
+type row struct {
+	// Key is the row's identity. It is keyed, so a trace cannot make two collide.
+	Key    int64 `parquet:"key,plain"`
+	RunKey int64 `parquet:"run_key,dict"`
+	// Time is 0 for an event that has none.
+	Time   int64  `parquet:"ts,timestamp(microsecond),delta"`
+	Tenant string `parquet:"tenant,dict"`
+	RunID  string `parquet:"run_id,dict"`
+	ID     string `parquet:"id"`
+	Step   int64  `parquet:"step,delta"`
+	Kind   string `parquet:"kind,dict"`
+	Agent  string `parquet:"agent,dict"`
+	User   string `parquet:"user,dict"`
+	Tool   string `parquet:"tool,dict"`
+	Doc    []byte `parquet:"doc,string"`
+	Facts  []byte `parquet:"facts,string"`
+}
+
+const (
+	keyColumn = iota
+	runKeyColumn
+)
+
+// The kinds of row that are no events.
+const (
+	kindRun        = "run"
+	kindFinding    = "finding"
+	kindSecret     = "secret"
+	kindDeadLetter = "dead_letter"
+)
+
+func (r *row) size() int64 { return int64(64 + len(r.ID) + len(r.Doc) + len(r.Facts)) }
+
+func decode[T any](doc []byte) (T, error) {
+	var value T
+	if err := json.Unmarshal(doc, &value); err != nil {
+		return value, fmt.Errorf("a row of the store is damaged: %w", err)
+	}
+	return value, nil
+}
+
+func (r *row) record() (trace.Record, error) {
+	event, err := decode[trace.Event](r.Doc)
+	if err != nil {
+		return trace.Record{}, err
+	}
+	facts, err := decode[trace.Facts](r.Facts)
+	return trace.Record{Event: &event, Facts: facts}, err
+}
+
+// runKey needs no secret, as readers use it. A collision costs only a comparison.
+func runKey(tenant, runID string) int64 {
+	hash := fnv.New64a()
+	hash.Write([]byte(tenant + "\x00" + runID))
+	return int64(hash.Sum64())
+}
+
+func micros(t time.Time) int64 {
+	if t.IsZero() {
+		return 0
+	}
+	return t.UnixMicro()
+}
+
+// rowMaker turns values into rows. Its key is the same for every shard.
+type rowMaker struct{ key secret }
+
+func (m rowMaker) identity(parts ...string) int64 {
+	text := append(make([]byte, 0, 256), m.key...)
+	for _, part := range parts {
+		text = append(binary.AppendUvarint(text, uint64(len(part))), part...)
+	}
+	sum := sha256.Sum256(text)
+	return int64(binary.LittleEndian.Uint64(sum[:]))
+}
+
+func (m rowMaker) eventKey(tenant string, ref trace.Ref) int64 {
+	return m.identity("event", tenant, ref.RunID, ref.EventID)
+}
+
+// eventRow returns the row of a record whose key is known.
+func eventRow(key int64, record trace.Record) (row, error) {
+	e := record.Event
+	r := row{
+		Key: key, RunKey: runKey(e.Tenant, e.RunID), Time: micros(e.Time), Tenant: e.Tenant, RunID: e.RunID, ID: e.ID,
+		Step: int64(e.Step), Kind: string(e.Kind), Agent: e.Agent, User: e.User, Tool: e.Tool,
+	}
+	var err error
+	if r.Doc, err = json.Marshal(e); err != nil {
+		return r, err
+	}
+	r.Facts, err = json.Marshal(&record.Facts)
+	return r, err
+}
+
+func (m rowMaker) result(kind, tenant, id string, value any) (row, error) {
+	doc, err := json.Marshal(value)
+	return row{Key: m.identity(kind, tenant, id), Kind: kind, Tenant: tenant, ID: id, Doc: doc}, err
+}
+
+func (m rowMaker) results(batch trace.Batch) ([]row, error) {
+	rows := make([]row, 0, len(batch.Runs)+len(batch.Findings)+len(batch.Secrets))
+	var failed error
+	add := func(r row, err error) {
+		if rows = append(rows, r); err != nil {
+			failed = fmt.Errorf("%s %s: %w", r.Kind, r.ID, err)
+		}
+	}
+	for _, r := range batch.Runs {
+		add(m.result(kindRun, r.Tenant, r.RunID, &r))
+	}
+	for _, f := range batch.Findings {
+		add(m.result(kindFinding, f.Tenant, f.ID, &f))
+	}
+	for _, s := range batch.Secrets {
+		add(m.result(kindSecret, s.Tenant, s.Fingerprint, &s))
+	}
+	return rows, failed
+}

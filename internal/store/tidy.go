@@ -1,0 +1,121 @@
+package store
+
+import (
+	"slices"
+	"time"
+
+	"github.com/parquet-go/parquet-go"
+)
+
+const (
+	// mergeCount small segments are worth merging.
+	mergeCount = 8
+	// Segments of different days stay apart, so rows outlive retention by a day at most.
+	day = 24 * time.Hour
+)
+
+// Tidy deletes what was written longer ago than retention, unless that is 0,
+// and merges small segments. It does nothing, cheaply, when neither is due.
+func (w *Writer) Tidy(retention time.Duration) error {
+	if err := w.commit("expire", func(c *change) error { w.expire(c, retention); return nil }); err != nil {
+		return err
+	}
+	return w.commit("compact", func(c *change) error {
+		for _, t := range tables {
+			if err := w.merge(c, dueToMerge(w.manifest.table(t))); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+// expire goes by the time of writing: an event's own time is the producer's word.
+func (w *Writer) expire(c *change, retention time.Duration) {
+	if retention <= 0 {
+		return
+	}
+	var old []string
+	cutoff := w.now().Add(-retention)
+	for _, s := range w.manifest.segments {
+		if s.Written.Before(cutoff) {
+			old = append(old, s.Name)
+		}
+	}
+	if len(old) > 0 {
+		c.Replace, c.Edition = []splice{{Old: old}}, c.Edition+1
+	}
+}
+
+// dueToMerge picks neighbours to merge. Going back from the newest, it takes
+// a segment only if that is no larger than twice the rest, so each row is
+// rewritten a logarithmic number of times.
+func dueToMerge(segments []segment) []segment {
+	for end := len(segments); end > 0; {
+		start, size := end, int64(0)
+		open := end == len(segments)
+		for ; start > 0 && size < fullBytes; start-- {
+			s := segments[start-1]
+			sameDay := s.Written.Truncate(day).Equal(segments[end-1].Written.Truncate(day))
+			if s.Size >= fullBytes || !sameDay || open && start < end && s.Size > 2*size {
+				break
+			}
+			size += s.Size
+		}
+		count := end - start
+		if count >= mergeCount || count > 1 && size >= fullBytes {
+			return segments[start:end]
+		}
+		end = min(start, end-1)
+	}
+	return nil
+}
+
+func (w *Writer) merge(c *change, parts []segment) error {
+	if len(parts) == 0 {
+		return nil
+	}
+	var rows []row
+	var names []string
+	var periods []period
+	for _, s := range parts {
+		names, periods = append(names, s.Name), append(periods, s.Periods...)
+		err := w.eachIntactGroup(s, func(group parquet.RowGroup) error {
+			more, err := readGroup[row](group)
+			rows = append(rows, more...)
+			return err
+		})
+		if err != nil {
+			return err
+		}
+	}
+	merged, err := w.manifest.writeSegment(parts[len(parts)-1], func(out *segmentWriter) error { return out.write(lastOfEach(rows)) })
+	if err != nil {
+		return err
+	}
+	merged.Periods = cover(periods)
+	c.Replace = append(c.Replace, splice{names, []segment{merged}})
+	return nil
+}
+
+// eachIntactGroup is for rewriting, which would otherwise sign someone's edit.
+func (w *Writer) eachIntactGroup(s segment, visit func(parquet.RowGroup) error) error {
+	in, err := w.manifest.openIntact(s.file)
+	if err != nil {
+		return err
+	}
+	defer in.Close()
+	return visitGroups(in, s, visit)
+}
+
+func lastOfEach(rows []row) []row {
+	seen := make(map[int64]bool, len(rows))
+	kept := len(rows)
+	for _, r := range slices.Backward(rows) {
+		if !seen[r.Key] {
+			kept--
+			seen[r.Key], rows[kept] = true, r
+		}
+	}
+	return rows[kept:]
+}
