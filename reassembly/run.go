@@ -31,6 +31,7 @@ type Run struct {
 	// in the run adds to it.
 	Bytes int
 
+	Guards   GuardRun
 	Shell    ShellState
 	Steering SteeringRun
 }
@@ -56,6 +57,8 @@ type Call struct {
 	Approved bool
 	// Blocked is the first guard that stopped it.
 	Blocked *trace.Interception
+	// Held says that a guard asked a person, and Succeeded that the tool's own answer came.
+	Held, Succeeded bool
 }
 
 // Definition is a tool as its server described it.

@@ -35,6 +35,7 @@ type Step struct {
 	Run  *Run
 	Call *Call
 
+	GuardFacts
 	ShellFacts
 	SensitiveFacts
 	LeakFacts
@@ -46,6 +47,7 @@ func Prepare(e *trace.Event, settings *Settings) *Step {
 	s := &Step{Event: e, Fields: e.Fields()}
 	s.Facts.Roles = tools.Roles(e, s.Fields, settings.Policy)
 	s.Facts.Destinations = tools.Destinations(e, s.Fields, s.Facts.Roles, settings.Policy)
+	s.prepareGuard(settings)
 	s.prepareShell(settings)
 	s.prepareSensitive(settings)
 	s.prepareLeaks(settings)

@@ -56,8 +56,15 @@ type ArgumentRules struct {
 	Trusted Names `yaml:"trusted"`
 }
 
-// Owner is a run's "user", "tenant" or "agent".
+// Owner is whom an argument must name.
 type Owner string
+
+// The owners of a run.
+const (
+	OwnerUser   Owner = "user"
+	OwnerTenant Owner = "tenant"
+	OwnerAgent  Owner = "agent"
+)
 
 // Approval names the calls that wait for a person.
 type Approval struct {

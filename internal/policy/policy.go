@@ -23,6 +23,9 @@ type Policy struct {
 	// Severities overrides a rule's severity by its id.
 	Severities map[string]trace.Severity `yaml:"severities"`
 	Layers     Layers                    `yaml:"layers"`
+	// Markers add to the built-in marks that defences leave.
+	Markers  []Marker   `yaml:"guard_markers"`
+	Suppress []Suppress `yaml:"suppress"`
 }
 
 // Identity names the attributes or headers that hold an event's tenant, user and agent.
