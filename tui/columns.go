@@ -1,0 +1,139 @@
+package tui
+
+import (
+	"cmp"
+	"strings"
+	"time"
+
+	"tracewatch/internal/report/explain"
+	"tracewatch/trace"
+)
+
+// newRunTable needs the findings of each run, as a filter searches those too.
+func newRunTable(findings func(*trace.Run) []*trace.Finding) *table[trace.Run] {
+	newest := func(a, b *trace.Run) int { return trace.OldestFirst(*b, *a) }
+	then := func(first func(a, b *trace.Run) int) func(a, b *trace.Run) int {
+		return func(a, b *trace.Run) int {
+			if c := first(a, b); c != 0 {
+				return c
+			}
+			return newest(a, b)
+		}
+	}
+	return &table[trace.Run]{
+		columns: []column[trace.Run]{
+			{"severity", 8, 0, func(r *trace.Run) line { return severityLabel(r.Severity) }},
+			{"run", 14, 0, func(r *trace.Run) line { return say(plain, shorten(r.RunID, 14)) }},
+			{"tenant", 16, 160, func(r *trace.Run) line { return say(plain, r.Tenant) }},
+			{"agent", 12, 76, func(r *trace.Run) line { return say(plain, r.Agent) }},
+			{"user", 10, 135, func(r *trace.Run) line { return say(plain, r.User) }},
+			{"started UTC", 12, 100, func(r *trace.Run) line { return shortTime(r.Start) }},
+			{"steps", 6, 115, func(r *trace.Run) line { return say(quiet, count(r.Events)) }},
+			{"stopped by", 15, 0, stoppedBy},
+			{"request", 0, 0, func(r *trace.Run) line { return say(plain, r.Request) }},
+		},
+		orders: []order[trace.Run]{
+			{"worst first", then(func(a, b *trace.Run) int {
+				return cmp.Or(cmp.Compare(b.Severity, a.Severity), cmp.Compare(stopRank(b), stopRank(a)))
+			})},
+			{"newest first", newest},
+			{"by first interception", then(func(a, b *trace.Run) int { return cmp.Compare(stopRank(a), stopRank(b)) })},
+			{"by agent", then(func(a, b *trace.Run) int { return cmp.Compare(a.Agent, b.Agent) })},
+			{"longest first", then(func(a, b *trace.Run) int { return cmp.Compare(b.Events, a.Events) })},
+		},
+		words: func(r *trace.Run) string {
+			words := []string{r.RunID, r.Tenant, r.Agent, r.User, r.Request, r.Severity.String(), explain.When(r.Start)}
+			if r.FirstInterception != nil {
+				words = append(words, string(r.FirstInterception.Layer))
+			}
+			for _, f := range findings(r) {
+				words = append(words, f.ID, f.Rule, f.Summary, f.Destination, f.Tool)
+			}
+			return strings.Join(words, "\n")
+		},
+		same: func(a, b *trace.Run) bool { return keyOf(a) == keyOf(b) },
+	}
+}
+
+// stopRank is the place of the layer that stopped a run. One that nothing stopped comes last.
+func stopRank(r *trace.Run) int {
+	if r.FirstInterception == nil {
+		return len(trace.Layers)
+	}
+	return r.FirstInterception.Layer.Rank()
+}
+
+func stoppedBy(r *trace.Run) line {
+	switch {
+	case r.FirstInterception != nil:
+		return say(good, explain.Blocked.Sign()+" "+string(r.FirstInterception.Layer))
+	case r.WouldIntercept != nil:
+		return say(accent, explain.WouldBlock.Sign()+" "+string(r.WouldIntercept.Layer)).clip(11).add(quiet, " sim")
+	case r.Severity.IsAlert():
+		return say(plain, "nothing")
+	}
+	return nil
+}
+
+func newFindingTable() *table[trace.Finding] {
+	worst := func(a, b *trace.Finding) int {
+		return cmp.Or(cmp.Compare(min(len(a.Suppressed), 1), min(len(b.Suppressed), 1)), trace.WorstFirst(*a, *b))
+	}
+	by := func(key func(*trace.Finding) string) func(a, b *trace.Finding) int {
+		return func(a, b *trace.Finding) int { return cmp.Or(cmp.Compare(key(a), key(b)), worst(a, b)) }
+	}
+	return &table[trace.Finding]{
+		columns: []column[trace.Finding]{
+			{"severity", 8, 0, findingSeverity},
+			{"rule", 21, 0, func(f *trace.Finding) line { return say(plain, f.Rule) }},
+			{"outcome", 11, 100, outcomeLabel},
+			{"last UTC", 12, 120, func(f *trace.Finding) line { return shortTime(f.Time) }},
+			{"agent", 12, 150, func(f *trace.Finding) line { return say(plain, f.Agent) }},
+			{"what happened", 0, 0, func(f *trace.Finding) line { return say(plain, f.Summary) }},
+		},
+		orders: []order[trace.Finding]{
+			{"worst first", worst},
+			{"newest first", func(a, b *trace.Finding) int { return cmp.Or(b.Time.Compare(a.Time), worst(a, b)) }},
+			{"by rule", by(func(f *trace.Finding) string { return f.Rule })},
+			{"by campaign", by(func(f *trace.Finding) string { return cmp.Or(f.Campaign, "~") })},
+		},
+		words: func(f *trace.Finding) string {
+			return strings.Join(append([]string{
+				f.ID, f.Rule, f.Severity.String(), f.Summary, f.Tenant, f.Agent, f.User, f.Tool, f.Destination,
+				f.Campaign, string(f.Outcome), explain.When(f.Time),
+			}, f.Runs...), "\n")
+		},
+		same: func(a, b *trace.Finding) bool { return a.ID == b.ID },
+	}
+}
+
+func findingSeverity(f *trace.Finding) line {
+	if f.Suppressed != "" {
+		return say(quiet, "muted")
+	}
+	return severityLabel(f.Severity)
+}
+
+func outcomeLabel(f *trace.Finding) line {
+	if f.Outcome == trace.Intercepted {
+		return say(good, string(f.Outcome))
+	}
+	return say(plain, string(f.Outcome))
+}
+
+func shortTime(t time.Time) line {
+	if t.IsZero() {
+		return nil
+	}
+	return say(quiet, t.UTC().Format("Jan 02 15:04"))
+}
+
+// shorten drops the middle of an id, as ids often differ only at one end.
+func shorten(id string, width int) string {
+	runes := []rune(id)
+	if len(runes) <= width {
+		return id
+	}
+	tail := (width - 1) / 2
+	return string(runes[:width-1-tail]) + "…" + string(runes[len(runes)-tail:])
+}

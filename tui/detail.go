@@ -1,0 +1,255 @@
+package tui
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+
+	"tracewatch/internal/report/explain"
+	"tracewatch/trace"
+)
+
+const (
+	// Beside the steps, the detail keeps to this many fields and findings.
+	briefFields, briefFindings = 40, 3
+	maxMatches                 = 200
+)
+
+var spanTones = map[trace.SpanKind]tone{
+	trace.SpanUntrusted: untrustedText, trace.SpanDirective: directiveText, trace.SpanHidden: directiveText, trace.SpanPrivate: privateText,
+}
+
+var spanWords = map[trace.SpanKind]string{
+	trace.SpanUntrusted: "untrusted text", trace.SpanDirective: "an instruction", trace.SpanHidden: "hidden text", trace.SpanPrivate: "private text",
+}
+
+var originWords = map[trace.Provenance]string{
+	trace.FromUser: "from the user", trace.FromSystem: "from the system prompt", trace.FromUntrusted: "untrusted",
+	trace.FromMemory: "from memory", trace.FromTrusted: "trusted", trace.FromModel: "written by the model",
+}
+
+// remark is something to say about part of an event's text.
+type remark struct {
+	// field is empty when any field may hold the quote.
+	field, quote string
+	tone         tone
+	note         string
+	// vital remarks are shown with their quote even when no field holds it.
+	vital bool
+}
+
+// describe lays out one step: what the layers did, its text with each remark
+// under the field that it is about, then the findings that cite it.
+func (t *timeline) describe(r *trace.Record, search *regexp.Regexp, full bool) []paragraph {
+	e := r.Event
+	var page []paragraph
+	for _, mark := range explain.RecordMarks(r) {
+		page = append(page, markParagraph(mark, false))
+	}
+	if about := nature(r); about != nil {
+		page = append(page, text(about))
+	}
+	remarks, skipped := t.remarks(r), 0
+	fields := fieldsOf(e)
+	for i, field := range fields {
+		var marks []highlight
+		var notes []paragraph
+		remarks = slices.DeleteFunc(remarks, func(rm remark) bool {
+			if rm.field != "" && rm.field != field.Path {
+				return false
+			}
+			start, end, found := locate(field.Text, rm.quote)
+			if found && rm.tone != plain {
+				marks = append(marks, highlight{start, end, rm.tone})
+			}
+			placed := found || rm.field != "" && !rm.vital
+			if placed {
+				notes = append(notes, rm.paragraph(found && end-start < len(field.Text) && end-start <= 40))
+			}
+			return placed
+		})
+		if search != nil {
+			for _, at := range search.FindAllStringIndex(field.Text, maxMatches) {
+				marks = append(marks, highlight{at[0], at[1], matchText})
+			}
+		}
+		if !full && i >= briefFields && len(marks) == 0 {
+			skipped++
+			continue
+		}
+		body := paint(field.Text, marks, !full)
+		if field.Path != "content" {
+			body = say(accent, strings.TrimPrefix(field.Path, "args.")+": ").join(body)
+		}
+		page = append(append(page, text(body)), notes...)
+	}
+	if skipped > 0 {
+		page = append(page, text(say(accent, "⋯ "+counted(skipped, "more field"))))
+	}
+	for _, rm := range remarks {
+		if rm.vital {
+			page = append(page, rm.paragraph(true))
+		}
+	}
+	page = append(page, t.citations(e, full)...)
+	page = append(page, paragraph{}, text(say(quiet, listed(explain.When(e.Time), e.Model, e.Server))), text(say(quiet, string(e.Origin))))
+	return page
+}
+
+func (rm remark) paragraph(quoting bool) paragraph {
+	t := map[tone]tone{untrustedText: caution, directiveText: danger, privateText: caution, plain: quiet}[rm.tone]
+	body := say(t, rm.note)
+	if quoting && rm.quote != "" {
+		body = say(rm.tone, rm.quote).add(t, ": ").join(body)
+	}
+	return paragraph{say(t, "↳ "), body}
+}
+
+// nature says whether a step's text is untrusted or private, and where it sends data.
+func nature(r *trace.Record) line {
+	var words []string
+	if r.Facts.Untrusted {
+		words = append(words, "untrusted text")
+	}
+	if r.Facts.Private {
+		words = append(words, "private source")
+	}
+	if use := r.Facts.Memory; use != nil {
+		words = append(words, strings.TrimSpace("memory "+use.Op+" "+use.Key))
+	}
+	for _, d := range r.Facts.Destinations[:min(len(r.Facts.Destinations), 3)] {
+		words = append(words, "to "+d.Value)
+	}
+	if more := len(r.Facts.Destinations) - 3; more > 0 {
+		words = append(words, counted(more, "more destination"))
+	}
+	return say(quiet, listed(words...))
+}
+
+// fieldsOf adds to an event's text the other fields that a reader may want.
+func fieldsOf(e *trace.Event) []trace.Field {
+	fields := e.Fields()
+	add := func(name, text string) {
+		if text != "" {
+			fields = append(fields, trace.Field{Path: name, Text: text})
+		}
+	}
+	add("to", e.To)
+	add("method", e.Method)
+	if e.Status != 0 {
+		add("status", fmt.Sprint(e.Status))
+	}
+	add("answers", strings.Join(e.Answers, ", "))
+	add("decision", string(e.Decision))
+	add("by", e.By)
+	add("allowed", strings.Join(e.ContextAllow, ", "))
+	add("source", e.Source)
+	fields = trace.AppendLeaves(fields, "annotations", e.Annotations)
+	for _, name := range slices.Sorted(maps.Keys(e.Extra)) {
+		fields = trace.AppendLeaves(fields, name, e.Extra[name])
+	}
+	return fields
+}
+
+// Past this many remarks on one step, the rest would bury the text.
+const maxRemarks = 60
+
+func (t *timeline) remarks(r *trace.Record) []remark {
+	var all []remark
+	add := func(rm remark) {
+		if len(all) < maxRemarks && !slices.Contains(all, rm) {
+			all = append(all, rm)
+		}
+	}
+	for _, span := range r.Facts.Spans {
+		add(remark{span.Field, span.Text, spanTones[span.Kind], spanWords[span.Kind] + t.from(span.From, r.Event), true})
+	}
+	for _, e := range t.echoes[r.Event.ID] {
+		verb := "used"
+		if e.kind == trace.SpanDirective {
+			verb = "an instruction, taken up"
+		}
+		add(remark{"", e.text, spanTones[e.kind], fmt.Sprintf("%s at step %d, %s", verb, e.at.Step, cmp.Or(e.at.Tool, kindLabel(e.at.Kind))), false})
+	}
+	for _, a := range r.Facts.Arguments {
+		rm := remark{a.Field, a.Value, plain, originWords[a.Origin], false}
+		if doubtful(a.Origin) {
+			rm.tone, rm.vital = untrustedText, true
+		}
+		if a.Origin != trace.FromUser && a.Origin != trace.FromSystem {
+			rm.note += t.from(a.From, r.Event)
+		}
+		add(rm)
+	}
+	for _, d := range r.Facts.Data {
+		add(datumRemark(d))
+	}
+	return all
+}
+
+// from reads like ", from step 5, get_ticket".
+func (t *timeline) from(place *trace.Place, here *trace.Event) string {
+	if place == nil || place.Ref == here.Ref() {
+		return ""
+	}
+	words := fmt.Sprintf(", from step %d, %s", place.Step, place.Label)
+	if place.RunID != t.key.id {
+		words += ", in run " + place.RunID
+	}
+	return words
+}
+
+// cameFrom is the earlier event that matters most to this one.
+func cameFrom(r *trace.Record) *trace.Place {
+	var other *trace.Place
+	for _, span := range r.Facts.Spans {
+		if span.From != nil && span.From.Ref != r.Event.Ref() {
+			return span.From
+		}
+	}
+	for _, a := range r.Facts.Arguments {
+		if a.From != nil && doubtful(a.Origin) {
+			return a.From
+		}
+		other = cmp.Or(other, a.From)
+	}
+	return other
+}
+
+func (t *timeline) citations(e *trace.Event, full bool) []paragraph {
+	cited := t.cited[e.ID]
+	if len(cited) == 0 {
+		return nil
+	}
+	page := []paragraph{{}}
+	for i, c := range cited {
+		if !full && i == briefFindings {
+			return append(page, text(say(accent, "⋯ "+counted(len(cited)-i, "more finding"))))
+		}
+		tone := severityTones[c.finding.Severity]
+		page = append(page, paragraph{say(tone, roleSigns[c.hop.Role]+" "),
+			say(tone, string(c.hop.Role)+" of "+c.finding.Rule).add(plain, ": "+c.finding.Summary)})
+	}
+	return page
+}
+
+func datumRemark(d trace.Datum) remark {
+	note := strings.TrimSpace(d.Class + " " + d.Name)
+	if len(d.Covers) > 0 {
+		covered := 0
+		for _, r := range d.Covers {
+			covered += r.End - r.Start
+		}
+		note = fmt.Sprintf("%d of the %d characters of %s", covered, d.Length, note)
+	}
+	if d.Encoding != "" {
+		note += ", as " + d.Encoding
+	}
+	if d.Channel != trace.ChannelModel {
+		note += " → " + string(d.Channel)
+	}
+	return remark{d.Field, d.Fingerprint, privateText, note, d.Channel != trace.ChannelModel}
+}
