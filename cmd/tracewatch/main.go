@@ -61,6 +61,7 @@ func rootCommand() *cobra.Command {
 	})
 	root.AddCommand(
 		scanCommand(),
+		replayCommand(),
 		runsCommand(),
 		eventsCommand(),
 	)

@@ -16,6 +16,7 @@ func replayCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "replay INPUT...",
 		Short: "Step through runs and follow flows in the terminal",
+		Long:  "Replay lists the runs, worst first, plays each step by step and follows flows across them. Press ? in it for the keys.\n\n" + inputHelp,
 		Example: `  tracewatch replay traces/                  list the runs, worst first
   tracewatch replay traces/ --finding f3a1   open one flow, by the start of its id
   tracewatch replay --store DIR              follow a store while watch writes it`,

@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"tracewatch/internal/report"
+	"tracewatch/internal/report/html"
 	"tracewatch/trace"
 )
 
@@ -62,6 +63,8 @@ func printScan(results trace.Results, findings []trace.Finding, format string, l
 		return report.Lines(os.Stdout, selection.Shown, report.CEF)
 	case "sarif":
 		return report.SARIF(os.Stdout, selection.Shown)
+	case "html":
+		return html.Write(os.Stdout, results, selection.Shown)
 	}
 	secrets, err := results.Secrets()
 	if err != nil {
