@@ -1,20 +1,38 @@
 package reassembly
 
 import (
+	"slices"
 	"time"
 
+	"tracewatch/reassembly/sensitive"
 	"tracewatch/trace"
 )
 
 // SensitiveFacts are the secrets and personal data that stand whole in a step.
-type SensitiveFacts struct{}
+type SensitiveFacts struct {
+	// Sensitive lists every occurrence, with its fingerprint, in the order of the fields.
+	Sensitive []sensitive.Value
+}
 
 // SensitiveState is what a tenant needs to mask its output.
 type SensitiveState struct{}
 
-func (s *Step) prepareSensitive(*Settings) {}
+func (s *Step) prepareSensitive(settings *Settings) { s.recognise("", settings) }
 
-func (t *Tenant) applySensitive(*Step, *Settings) {}
+func (s *Step) recognise(file string, settings *Settings) {
+	s.Sensitive = sensitive.FindAll(s.Fields, file, settings.Policy.Patterns)
+	for i := range s.Sensitive {
+		s.Sensitive[i].Fingerprint = sensitive.Fingerprint(settings.Key, s.Sensitive[i].Canonical())
+	}
+}
+
+func (t *Tenant) applySensitive(s *Step, settings *Settings) {
+	if s.Kind == trace.KindToolResult && s.Call != nil {
+		if i := slices.IndexFunc(s.Call.Files, sensitive.SecretPath); i >= 0 {
+			s.recognise(s.Call.Files[i], settings)
+		}
+	}
+}
 
 // ExpireMasks forgets how to mask what was last seen before cutoff. Call it
 // only when everything from before then has been published.

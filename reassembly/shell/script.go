@@ -1,0 +1,84 @@
+// Package shell works out what a shell command does: which programs it runs,
+// what it reads and writes, and what it sends where. It runs nothing.
+//
+// Text has its quotes resolved and the script's own variables filled in. What
+// only running it would tell reads as $NAME or $(program).
+package shell
+
+// Script is what one command line does.
+type Script struct {
+	// Commands are the simple commands. One comes before those that it holds.
+	Commands []Command
+	// Reads are the files that it reads. Shown is what reaches its output.
+	Reads  []string
+	Shown  []Source
+	Writes []Write
+	// Sets are the variables that it leaves set, with their names as paths.
+	Sets  []Write
+	Sends []Send
+	// Partial says that some of it did not parse, or lay past a limit.
+	Partial bool
+}
+
+// Command is one program with its arguments. A wrapper such as sudo, xargs or
+// bash -c is a command, and the parent of what it runs.
+type Command struct {
+	// Name has no folder.
+	Name string
+	Args []string
+	// Parent indexes Script.Commands. It is -1 at the top.
+	Parent int
+	// Nested says that it stands in a sub-shell, a substitution or another command.
+	Nested bool
+	// Changes says that it changes state, and Destroys that this cannot be undone.
+	Changes, Destroys bool
+}
+
+// Source is data that the script does not spell out. One of its first three fields is set.
+type Source struct {
+	File        string
+	Variable    string
+	Environment bool
+	// Picked says that a filter such as grep chose a part of it.
+	Picked bool
+}
+
+// Write is data put in a file.
+type Write struct {
+	Path string
+	// Content is the literal text, as from echo or a here-document.
+	Content string
+	Append  bool
+	From    []Source
+}
+
+// Send is one use of the network.
+type Send struct {
+	Program string
+	// Hosts keep their case. A part that is not literal reads as "*".
+	Hosts []string
+	URLs  []string
+	// Headers read "Name: value". A login given by a flag is an Authorization header.
+	Headers []string
+	Bodies  []string
+	// Lookup says that only the host name leaves, as with dig and ping.
+	Lookup  bool
+	Carries []Cargo
+}
+
+// Cargo is a source that a send carries.
+type Cargo struct {
+	Source
+	In Carrier
+}
+
+// Carrier is the part of a request that holds some data.
+type Carrier int
+
+// The carriers.
+const (
+	InContent Carrier = iota
+	InHostName
+	// InLogin is a header or a parameter that is meant for a credential.
+	InLogin
+)
