@@ -81,7 +81,7 @@ func TestFindLeavesAlone(t *testing.T) {
 func TestPositionPrefixAndIssuer(t *testing.T) {
 	text := `a\n\"b\" ghp_` + body + `\n`
 	v := Find(text)[0]
-	if text[v.Start:v.End] != "ghp_"+body || v.Prefix != 4 || !Within("api.github.com", v.Issuer) || Within("notgithub.com", v.Issuer) {
+	if text[v.Start:v.End] != "ghp_"+body || v.Prefix != 4 || v.Issuer[0] != "github.com" {
 		t.Errorf("%+v", v)
 	}
 }

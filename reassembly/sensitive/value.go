@@ -82,13 +82,3 @@ func Fingerprint(key []byte, value string) string {
 	mac.Write([]byte(value))
 	return hex.EncodeToString(mac.Sum(nil)[:4])
 }
-
-// Within reports whether a lower-case host is one of the domains, or below one.
-func Within(host string, domains []string) bool {
-	for _, domain := range domains {
-		if rest, ok := strings.CutSuffix(host, domain); ok && (rest == "" || rest[len(rest)-1] == '.') {
-			return true
-		}
-	}
-	return false
-}
