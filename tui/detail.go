@@ -39,6 +39,8 @@ type remark struct {
 	note         string
 	// vital remarks are shown with their quote even when no field holds it.
 	vital bool
+	// masked says that the quote is a fingerprint, which means nothing to a reader.
+	masked bool
 }
 
 // describe lays out one step: what the layers did, its text with each remark
@@ -102,7 +104,7 @@ func (t *timeline) describe(r *trace.Record, search *regexp.Regexp, full bool) [
 func (rm remark) paragraph(quoting bool) paragraph {
 	t := map[tone]tone{untrustedText: caution, directiveText: danger, privateText: caution, plain: quiet}[rm.tone]
 	body := say(t, rm.note)
-	if quoting && rm.quote != "" {
+	if quoting && rm.quote != "" && !rm.masked {
 		body = say(rm.tone, rm.quote).add(t, ": ").join(body)
 	}
 	return paragraph{say(t, "↳ "), body}
@@ -165,17 +167,18 @@ func (t *timeline) remarks(r *trace.Record) []remark {
 		}
 	}
 	for _, span := range r.Facts.Spans {
-		add(remark{span.Field, span.Text, spanTones[span.Kind], spanWords[span.Kind] + t.from(span.From, r.Event), true})
+		add(remark{field: span.Field, quote: span.Text, tone: spanTones[span.Kind], note: spanWords[span.Kind] + t.from(span.From, r.Event), vital: true})
 	}
 	for _, e := range t.echoes[r.Event.ID] {
 		verb := "used"
 		if e.kind == trace.SpanDirective {
 			verb = "an instruction, taken up"
 		}
-		add(remark{"", e.text, spanTones[e.kind], fmt.Sprintf("%s at step %d, %s", verb, e.at.Step, cmp.Or(e.at.Tool, kindLabel(e.at.Kind))), false})
+		note := fmt.Sprintf("%s at step %d, %s", verb, e.at.Step, cmp.Or(e.at.Tool, kindLabel(e.at.Kind)))
+		add(remark{quote: e.text, tone: spanTones[e.kind], note: note})
 	}
 	for _, a := range r.Facts.Arguments {
-		rm := remark{a.Field, a.Value, plain, originWords[a.Origin], false}
+		rm := remark{field: a.Field, quote: a.Value, note: originWords[a.Origin]}
 		if doubtful(a.Origin) {
 			rm.tone, rm.vital = untrustedText, true
 		}
@@ -251,5 +254,5 @@ func datumRemark(d trace.Datum) remark {
 	if d.Channel != trace.ChannelModel {
 		note += " → " + string(d.Channel)
 	}
-	return remark{d.Field, d.Fingerprint, privateText, note, d.Channel != trace.ChannelModel}
+	return remark{field: d.Field, quote: d.Fingerprint, tone: privateText, note: note, vital: d.Channel != trace.ChannelModel, masked: true}
 }

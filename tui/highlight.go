@@ -89,7 +89,7 @@ func paint(text string, marks []highlight, fold bool) line {
 		case end == len(text):
 			tail = 0
 		}
-		if part := text[start:end]; fold && len(part) > head+tail+foldMargin {
+		if part := text[start:end]; fold {
 			parts = append(parts, folded(part, head, tail, t))
 		} else {
 			parts = append(parts, say(t, part))
@@ -98,7 +98,25 @@ func paint(text string, marks []highlight, fold bool) line {
 	return slices.Concat(parts...)
 }
 
+// folded keeps about so many bytes of each end of text, and says how much lay between.
 func folded(text string, head, tail int, t tone) line {
-	from, to := runeStart(text, head), runeStart(text, len(text)-tail)
+	// A line break takes up as much of the pane as this many bytes do.
+	const breakBytes = 30
+	cost := func(b byte) int {
+		if b == '\n' {
+			return breakBytes
+		}
+		return 1
+	}
+	from, to := 0, len(text)
+	for ; from < to && head > 0; from++ {
+		head -= cost(text[from])
+	}
+	for ; to > from && tail > 0; to-- {
+		tail -= cost(text[to-1])
+	}
+	if from, to = runeStart(text, from), runeStart(text, to); to-from < foldMargin && strings.Count(text[from:to], "\n") < 3 {
+		return say(t, text)
+	}
 	return say(t, text[:from]).add(accent, "⋯"+strings.ReplaceAll(humanize.Bytes(uint64(to-from)), " ", "")+"⋯").add(t, text[to:])
 }

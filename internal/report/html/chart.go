@@ -67,7 +67,7 @@ func (c *chart) plot(f *trace.Finding, progress []explain.Progress) {
 	c.Start, c.End = "hop 1", fmt.Sprintf("hop %d", last+1)
 	if !start.IsZero() && end.After(start) {
 		place = func(i int) float64 { return max(0, min(1, float64(f.Path[i].Time.Sub(start))/float64(end.Sub(start)))) }
-		c.Start, c.End, c.Between = explain.When(start), explain.When(end), strings.TrimSuffix(explain.Gap(start, end), " later")
+		c.Start, c.End, c.Between = explain.When(start), explain.When(end), explain.Period(start, end)
 	}
 	// The last step needs a little room to show.
 	const tail = 20
