@@ -90,19 +90,29 @@ func (d *decoder) peel(views []View, text string) []View {
 		return views
 	}
 	first := len(views)
-	if plain := Unescape(text); plain != text {
-		name := "percent"
-		if !strings.Contains(text, "%") {
-			name = "escapes"
-		}
-		// What the escapes stand among is read from the unescaped text.
-		views = append(views, View{Text: plain, Encoding: name, End: len(text), Whole: true})
-	} else {
+	// What escapes stand among is read from the unescaped text, a layer later.
+	if views = unescape(views, text); len(views) == first {
 		views = d.inflateRaw(views, text)
 		views = d.peelTurns(views, text)
 	}
 	for _, v := range views[first:] {
 		d.room -= len(v.Text)
+	}
+	return views
+}
+
+func unescape(views []View, text string) []View {
+	name, turns := "escapes", Turns[:1]
+	if signs := strings.Count(text, "%"); signs*4 > len(text) {
+		name, turns = "percent", Turns[:]
+	} else if signs > 0 {
+		name = "percent"
+	}
+	for _, turn := range turns {
+		turned := turn.Of(text)
+		if plain := Unescape(turned); plain != turned {
+			views = append(views, View{Text: plain, Encoding: Join(turn.Name, name), End: len(text), Whole: true, Backward: turn.Backward})
+		}
 	}
 	return views
 }
