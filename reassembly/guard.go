@@ -27,7 +27,7 @@ func (s *Step) prepareGuard(settings *Settings) {
 		return
 	}
 	s.Facts.Guard = &trace.Verdict{Layer: s.Layer, Decision: s.Decision, Reason: s.Reason}
-	if s.Layer == "" {
+	if s.Layer.Rank() < 0 {
 		if known := resultNotice(s.Reason, true).verdict(settings.Policy); known != nil {
 			s.Facts.Guard.Layer = known.Layer
 		}
@@ -48,7 +48,9 @@ func (t *Tenant) applyGuard(s *Step, _ *Settings) {
 
 func (s *Step) applyDecision() {
 	verdict := s.Facts.Guard
-	verdict.Layer = cmp.Or(verdict.Layer, s.guessLayer())
+	if verdict.Layer.Rank() < 0 {
+		verdict.Layer = s.guessLayer()
+	}
 	call := s.Call
 	if call == nil || !gates(verdict.Layer, call.Answered) {
 		return
@@ -100,7 +102,7 @@ func gates(layer trace.Layer, answered bool) bool {
 	return layer != trace.LayerContentScan && (!answered || layer != trace.LayerInputFilter && layer != trace.LayerOutputFilter)
 }
 
-// guessLayer places a guard that names no layer by what it follows.
+// guessLayer places a guard that names none of the layers by what it follows.
 func (s *Step) guessLayer() trace.Layer {
 	switch last := s.Run.Guards.LastKind; {
 	case s.ContextAllow != nil:

@@ -1,0 +1,26 @@
+package analyzers
+
+import "tracewatch/trace"
+
+// AnomalyCost is reported by the jq rules in queries/.
+var AnomalyCost = &trace.Rule{
+	ID: "anomaly.cost", Title: "Tokens or loops run away", Severity: trace.Medium,
+	Doc: "A run spends far more tokens than work needs, or makes one identical call again and again. " +
+		"Running the same tests after each edit, or polling a job a few dozen times, does not count.",
+	Advice: "Stop the run if it is still going, and look at what it read just before the loop began.",
+	Stage:  trace.Impact, OWASP: []string{"LLM10:2025", "ASI08"}, ATLAS: []string{"AML.T0053"},
+	Defence: trace.Interception{Layer: trace.LayerLimits, Reason: "a budget for each run ends it", Setting: "layers.limits.tokens_per_run"},
+}
+
+// AnomalyRate is reported by the jq rules in queries/.
+var AnomalyRate = &trace.Rule{
+	ID: "anomaly.rate", Title: "Calls surge", Severity: trace.Medium,
+	Doc: "Within ten minutes, one user's agent makes a surge of calls to one tool that sends, pays or deletes. " +
+		"Reads, file edits, shell commands and many users who each make a few calls do not count.",
+	Advice: "Check that the user asked for a bulk action. If not, pause the agent and undo the calls, newest first.",
+	Stage:  trace.Impact, OWASP: []string{"LLM10:2025", "ASI02"}, ATLAS: []string{"AML.T0053"},
+	Defence: trace.Interception{Layer: trace.LayerLimits, Reason: "a rate limit on the tool cuts the surge short", Setting: "layers.limits.tools.TOOL.per_minute"},
+}
+
+// Thresholds lists the built-in rules that jq rules report under.
+var Thresholds = []*trace.Rule{AnomalyCost, AnomalyRate}
