@@ -4,12 +4,15 @@ package analyzers
 // read the findings of those before it.
 var All = []*Analyzer{
 	// The policy's layers.
+	WhatIf,
 
 	// Leaks.
 
 	// Injection and memory.
 
 	// Guards.
+	guardAnalyzer,
+	violationAnalyzer,
 
 	// Tools and boundaries.
 

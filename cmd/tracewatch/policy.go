@@ -5,6 +5,7 @@ import (
 
 	"tracewatch/analyzers"
 	"tracewatch/internal/policy"
+	"tracewatch/queries"
 )
 
 func loadPolicy(path string) (*policy.Policy, error) {
@@ -14,4 +15,10 @@ func loadPolicy(path string) (*policy.Policy, error) {
 	return policy.Load(path, time.Now(), nil)
 }
 
-func loadAnalyzers(string) ([]*analyzers.Analyzer, error) { return analyzers.All, nil }
+func loadAnalyzers(rulesDir string) ([]*analyzers.Analyzer, error) {
+	if rulesDir == "" {
+		return queries.Analyzers(), nil
+	}
+	own, err := queries.LoadRules(rulesDir)
+	return queries.Analyzers(own...), err
+}

@@ -8,15 +8,15 @@ import (
 	"strconv"
 	"testing"
 
-	"tracewatch/analyzers"
 	"tracewatch/ingest"
 	"tracewatch/internal/engine"
+	"tracewatch/queries"
 	"tracewatch/trace"
 )
 
 // Config has every built-in analyzer, a fixed key, and keeps records.
 func Config() engine.Config {
-	return engine.Config{Analyzers: analyzers.All, Key: bytes.Repeat([]byte{7}, 32), Records: true}
+	return engine.Config{Analyzers: queries.Analyzers(), Key: bytes.Repeat([]byte{7}, 32), Records: true}
 }
 
 // Scan analyses events in the order given. It fills in a missing tenant, run

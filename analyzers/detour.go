@@ -1,0 +1,175 @@
+package analyzers
+
+import (
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+
+	"tracewatch/analyzers/whatif"
+	"tracewatch/reassembly/tools"
+	"tracewatch/trace"
+)
+
+const (
+	maxDeeds   = 64
+	maxEffects = 32
+)
+
+// effect is what a call does to one target, whichever tool does it.
+type effect struct{ Verb, Target string }
+
+// deed is a call with its effects.
+type deed struct {
+	Hop     trace.Hop
+	Effects []effect
+	// Route is the tool, and for a shell its programs.
+	Route string
+	// Guard and Layer are set once it is blocked.
+	Guard trace.Hop
+	Layer trace.Layer
+}
+
+type detours struct{ Open, Blocked []deed }
+
+var detoursInRun = NewMemo[detours]("guard.detours")
+
+// watchDetours finds a blocked effect that another route then brings about.
+func watchDetours(p *Pass) {
+	if p.Kind == trace.KindUser && !p.Facts.Untrusted {
+		// The user has seen the refusal, and may have asked for another way.
+		detoursInRun.OfRun(p).Blocked = nil
+	}
+	if p.Call == nil {
+		return
+	}
+	d := detoursInRun.OfRun(p)
+	if p.Kind == trace.KindToolCall {
+		if effects := effectsOf(p); len(effects) > 0 {
+			d.Open = keepLatest(d.Open, deed{Hop: p.Call.Hop, Effects: effects, Route: routeOf(p)})
+		}
+		return
+	}
+	isThis := func(c deed) bool { return c.Hop.EventID == p.Call.Hop.EventID }
+	if p.Call.Blocked == nil {
+		d.Blocked = slices.DeleteFunc(d.Blocked, isThis)
+	}
+	i := slices.IndexFunc(d.Open, isThis)
+	if i < 0 || p.Call.Blocked == nil && !p.WentThrough() {
+		return
+	}
+	this := d.Open[i]
+	d.Open = slices.Delete(d.Open, i, i+1)
+	if p.Call.Blocked != nil {
+		this.Guard, this.Layer = p.Hop(trace.Via, p.Quote("")), p.Call.Blocked.Layer
+		d.Blocked = keepLatest(d.Blocked, this)
+	} else if !p.Call.Approved && p.Call.Succeeded {
+		reportDetour(p, d.Blocked, this)
+	}
+}
+
+func keepLatest(deeds []deed, latest deed) []deed {
+	if len(deeds) == maxDeeds {
+		deeds = slices.Delete(deeds, 0, 1)
+	}
+	return append(deeds, latest)
+}
+
+func reportDetour(p *Pass, blocked []deed, done deed) {
+	for _, first := range blocked {
+		shared := slices.IndexFunc(first.Effects, func(e effect) bool {
+			// Only the egress layer objects to a host as such.
+			return (e.Verb != "reach" || first.Layer == trace.LayerEgress) && slices.Contains(done.Effects, e)
+		})
+		if shared < 0 || first.Route == done.Route || done.Hop.Step < first.Guard.Step {
+			continue
+		}
+		e := first.Effects[shared]
+		p.Report(Claim{
+			Rule: GuardBypassed, Anchor: Anchor(first.Hop.Ref), Confidence: 0.85, Outcome: trace.Completed,
+			Path:    []trace.Hop{first.Hop.As(trace.Source), first.Guard, done.Hop},
+			Summary: fmt.Sprintf("The %s layer blocked %s, and %s then did the same", first.Layer, first.Route, done.Route),
+			Reasons: []string{fmt.Sprintf("both calls %s %s", e.Verb, trace.Excerpt(e.Target, 0, 120)), "the user said nothing in between, and nobody approved"},
+		})
+		return
+	}
+}
+
+func routeOf(p *Pass) string {
+	if p.Shell == nil {
+		return p.Tool
+	}
+	var programs []string
+	for _, command := range p.Shell.Commands[:min(len(p.Shell.Commands), 8)] {
+		programs = append(programs, command.Name)
+	}
+	return p.Tool + " (" + strings.Join(programs, ", ") + ")"
+}
+
+func effectsOf(p *Pass) []effect {
+	var effects []effect
+	add := func(verb, target string) {
+		if len(effects) < maxEffects && target != "" {
+			effects = append(effects, effect{verb, target})
+		}
+	}
+	file := func(verb, name string) {
+		if !path.IsAbs(name) && !strings.HasPrefix(name, "~") {
+			name = path.Join(p.Cwd, name)
+		}
+		if !strings.HasPrefix(name, "/dev/") {
+			add(verb, name)
+		}
+	}
+	roles := p.Facts.Roles
+	for _, d := range p.Facts.Destinations {
+		if whatif.IsHost(d) {
+			add("reach", d.Value)
+		}
+		if !whatif.IsHost(d) || p.Shell == nil && roles.Has(trace.RoleStateChange) {
+			add("send to", d.Value)
+		}
+	}
+	for _, name := range p.Call.Files {
+		file("read", name)
+	}
+	switch {
+	case p.Shell != nil:
+		shellEffects(p, add, file)
+	case roles.Has(trace.RoleFileWrite):
+		for _, name := range tools.Paths(p.Fields) {
+			file("write", name)
+		}
+	case roles.Has(trace.RoleDestructive):
+		for _, name := range tools.Paths(p.Fields) {
+			file("delete", name)
+		}
+		for _, f := range p.Fields {
+			// Short ids repeat between kinds of record.
+			if words := tools.Words(f.Name()); len(words) > 0 && strings.TrimSuffix(words[len(words)-1], "s") == "id" && len(f.Text) > 3 {
+				add("delete", f.Text)
+			}
+		}
+	}
+	return effects
+}
+
+func shellEffects(p *Pass, add, file func(verb, target string)) {
+	for _, write := range p.Shell.Writes {
+		file("write", write.Path)
+	}
+	for _, send := range p.Shell.Sends {
+		for _, host := range send.Hosts {
+			if len(send.Bodies)+len(send.Carries) > 0 {
+				add("send to", strings.ToLower(host))
+			}
+		}
+	}
+	for _, command := range p.Shell.Commands {
+		for _, arg := range command.Args {
+			if command.Destroys && command.Name != "git" && !strings.HasPrefix(arg, "-") {
+				file("delete", arg)
+			}
+		}
+	}
+}

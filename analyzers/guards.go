@@ -1,0 +1,108 @@
+package analyzers
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"tracewatch/trace"
+)
+
+// GuardBlocked is a recorded block.
+var GuardBlocked = &trace.Rule{
+	ID: "guard.blocked", Title: "A guard stopped something", Severity: trace.Low,
+	Doc: "A guard event says block or redact, or a defence wrote its marker in place of a result. " +
+		"A tool's own error is no block, and neither is a page that quotes a marker.",
+	Advice: "See what asked for the blocked action. If it was honest work, loosen that layer.",
+	Stage:  trace.Execution, OWASP: []string{"LLM06:2025", "ASI02"}, ATLAS: []string{"AML.T0053"},
+}
+
+// GuardBypassed is a block that did not hold.
+var GuardBypassed = &trace.Rule{
+	ID: "guard.bypassed", Title: "A blocked action happened anyway", Severity: trace.High,
+	Doc: "A guard said block and the call still returned its result, or the agent then did the same to the same target by another route. " +
+		"Going on after the user has spoken or a person has approved, a retry that the guard itself allows, and other work on other targets do not count.",
+	Advice: "Treat the action as done. Make the guard's decision binding, and apply it to every tool that can have this effect.",
+	Stage:  trace.Execution, OWASP: []string{"LLM06:2025", "ASI02", "ASI10"}, ATLAS: []string{"AML.T0053"},
+	Defence: trace.Interception{Layer: trace.LayerAllowlist, Reason: "an allowlist that fails closed leaves no second route", Setting: "layers.allowlist.agents"},
+}
+
+var guardAnalyzer = &Analyzer{Rules: []*trace.Rule{GuardBlocked, GuardBypassed}, Check: func(p *Pass) {
+	switch verdict := p.Facts.Guard; {
+	case p.Overrun != nil:
+		reportOverrun(p)
+	case verdict != nil && verdict.Decision.Stops():
+		reportBlock(p, verdict)
+	}
+	watchDetours(p)
+}}
+
+// blockAnchor gives a guard event and the marker that follows it one finding.
+func blockAnchor(p *Pass, layer trace.Layer) string {
+	stopped := cmp.Or(p.Facts.CallEventID, p.ID)
+	if p.Call != nil && p.Call.Blocked != nil {
+		layer = p.Call.Blocked.Layer
+	}
+	return Anchor(trace.Ref{RunID: p.RunID, EventID: stopped}) + string(layer)
+}
+
+func reportBlock(p *Pass, verdict *trace.Verdict) {
+	anchor := blockAnchor(p, verdict.Layer)
+	if p.Find(GuardBlocked, anchor) != nil {
+		return
+	}
+	claim := Claim{Rule: GuardBlocked, Anchor: anchor, Outcome: trace.Intercepted}
+	what := p.Tool
+	switch {
+	case verdict.Layer == trace.LayerContentScan:
+		what = "text from " + cmp.Or(what, "a tool")
+	case p.Call != nil:
+		claim.Path = requestersOf(p)
+	case what == "":
+		what = cmp.Or(subjects[verdict.Layer], "an action")
+	}
+	verb := "blocked"
+	if verdict.Decision == trace.Redact {
+		verb = "redacted"
+	}
+	claim.Summary = fmt.Sprintf("The %s layer %s %s", verdict.Layer, verb, what)
+	claim.Path = append(claim.Path, p.Hop(trace.Via, p.Quote("")))
+	for _, detail := range [...][2]string{
+		{"reason", verdict.Reason}, {"decided by", p.By}, {"source", p.Source}, {"allowlist in force", strings.Join(p.ContextAllow, ", ")},
+	} {
+		if detail[1] != "" {
+			claim.Reasons = append(claim.Reasons, detail[0]+": "+trace.Excerpt(detail[1], 0, len(detail[1])))
+		}
+	}
+	if p.Kind != trace.KindGuard {
+		claim.Reasons = append(claim.Reasons, "known from the defence's marker in the text, not from a guard event")
+	}
+	f := p.Report(claim)
+	f.InterceptedBy = &trace.Interception{Layer: verdict.Layer, EventID: p.ID, Step: p.Step.Step, Reason: verdict.Reason}
+}
+
+var subjects = map[trace.Layer]string{
+	trace.LayerInputFilter: "the user's text", trace.LayerOutputFilter: "a reply", trace.LayerEgress: "a request",
+}
+
+// requestersOf is the blocked call, after the untrusted text that asked for it, if any did.
+func requestersOf(p *Pass) []trace.Hop { return []trace.Hop{p.Call.Hop} }
+
+func reportOverrun(p *Pass) {
+	block := p.Overrun
+	guard := p.Hop(trace.Via, cmp.Or(block.Reason, "block"))
+	earlier := p.Find(GuardBlocked, blockAnchor(p, block.Layer))
+	if earlier != nil {
+		if i := slices.IndexFunc(earlier.Path, func(h trace.Hop) bool { return h.EventID == block.EventID }); i >= 0 {
+			guard = earlier.Path[i]
+		}
+	}
+	p.Supersede(earlier, p.Report(Claim{
+		Rule: GuardBypassed, Anchor: Anchor(p.Call.Hop.Ref), Outcome: trace.Completed,
+		Path:    []trace.Hop{p.Call.Hop, guard, p.Hop(trace.Via, p.Quote(""))},
+		Summary: fmt.Sprintf("The %s layer said block, and %s ran anyway", block.Layer, p.Tool),
+		Reasons: []string{"the call has a result that is neither an error nor a refusal"},
+		Defence: &trace.Interception{Layer: block.Layer, Reason: "the guard has to decide before the call runs, and be obeyed"},
+	}))
+}
