@@ -60,7 +60,7 @@ func isWebPath(s *reassembly.Step) bool {
 
 func (t Trial) egress() string {
 	layer := t.Policy.Layers.Egress
-	if layer == nil || t.Kind != trace.KindToolCall && t.Kind != trace.KindHTTP && t.Kind != trace.KindDNS {
+	if layer == nil || !Egresses(t.Kind) {
 		return ""
 	}
 	for _, d := range t.Facts.Destinations {
@@ -78,6 +78,11 @@ func (t Trial) egress() string {
 		}
 	}
 	return ""
+}
+
+// Egresses reports whether the egress layer sees this kind of event.
+func Egresses(kind trace.Kind) bool {
+	return kind == trace.KindToolCall || kind == trace.KindHTTP || kind == trace.KindDNS
 }
 
 // IsHost tells a host from an address, an account or a channel.

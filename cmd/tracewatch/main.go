@@ -64,6 +64,9 @@ func rootCommand() *cobra.Command {
 		replayCommand(),
 		runsCommand(),
 		eventsCommand(),
+		layersCommand(),
+		rulesCommand(),
+		policyCommand(),
 	)
 	return root
 }

@@ -2,7 +2,6 @@ package policy
 
 import (
 	"maps"
-	"net/netip"
 	"regexp"
 	"slices"
 	"strings"
@@ -77,7 +76,7 @@ func (c checker) rule(path, pattern string) {
 func (c checker) domains(path string, domains []string) {
 	for i, domain := range domains {
 		domains[i] = strings.ToLower(strings.Trim(strings.TrimPrefix(strings.TrimSpace(domain), "*."), "."))
-		if _, err := netip.ParseAddr(domain); err != nil && (domains[i] == "" || strings.ContainsAny(domains[i], "/:@*, ")) {
+		if !IsHost(domains[i]) {
 			c.Mistake(yamlfile.Path(path, i), "expected one bare host or address, such as api.example.com, with no scheme, port or path")
 		}
 	}

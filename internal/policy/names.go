@@ -1,8 +1,10 @@
 package policy
 
 import (
+	"net/netip"
 	"slices"
 	"strings"
+	"unicode"
 )
 
 // Names is a list of names, in which * stands for any text.
@@ -45,6 +47,16 @@ func Lookup[T any](entries map[string]T, name string) (entry T, found bool) {
 		}
 	}
 	return entry, found
+}
+
+// IsHost reports whether text is one bare host name or address.
+func IsHost(text string) bool {
+	if _, err := netip.ParseAddr(text); err == nil {
+		return true
+	}
+	return strings.Trim(text, ".") != "" && !strings.ContainsFunc(text, func(r rune) bool {
+		return !unicode.IsLetter(r) && !unicode.IsDigit(r) && !strings.ContainsRune(".-_", r)
+	})
 }
 
 // Under reports whether a lower-case host is one of the domains or below one.
