@@ -20,7 +20,7 @@ func (w *Writer) Reject(letters []DeadLetter) error {
 		rows := make([]row, len(letters))
 		for i, letter := range letters {
 			letter.Time = w.now().UTC()
-			if rows[i], err = w.rows.result(kindDeadLetter, "", string(letter.Origin)+" "+letter.Cause, letter); err != nil {
+			if rows[i], err = resultRow(kindDeadLetter, w.rows.identity(kindDeadLetter, string(letter.Origin), letter.Cause), letter); err != nil {
 				return err
 			}
 		}

@@ -297,8 +297,11 @@ func (m *manifest) writeHead() error {
 func (m *manifest) checkHead() error {
 	path := filepath.Join(m.dir, headFile)
 	text, err := os.ReadFile(path)
-	if errors.Is(err, fs.ErrNotExist) && len(m.whole().files()) == 0 {
-		return nil
+	// A shard gets its head before its first file.
+	if errors.Is(err, fs.ErrNotExist) {
+		if files, _ := os.ReadDir(filepath.Join(m.dir, dataDir)); len(files) == 0 && m.seq <= 1 {
+			return nil
+		}
 	}
 	if err != nil {
 		return err

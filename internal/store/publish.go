@@ -10,8 +10,15 @@ import (
 )
 
 // Publish adds a batch of a stream. It skips the events that the shard holds,
-// so a replay adds nothing twice.
+// so a replay adds nothing twice. Its redactions follow in an entry of their own.
 func (w *Writer) Publish(batch trace.Batch) error {
+	if err := w.add(batch); err != nil || len(batch.Redactions) == 0 {
+		return err
+	}
+	return w.commit("mask", func(c *change) error { return w.mask(c, batch.Redactions) })
+}
+
+func (w *Writer) add(batch trace.Batch) error {
 	return w.commit("publish", func(c *change) error {
 		incoming := w.arrivals(batch.Records)
 		err := incoming.eachSuspect(&w.manifest, func(_ segment, group parquet.RowGroup) error {
@@ -43,15 +50,10 @@ type arrivals struct {
 func (w *Writer) arrivals(records []trace.Record) *arrivals {
 	a := &arrivals{records, make([]int64, len(records)), make(map[int64]int, len(records))}
 	for i, r := range slices.Backward(records) {
-		a.keys[i] = w.rows.eventKey(r.Event.Tenant, r.Event.Ref())
+		a.keys[i] = w.rows.eventIdentity(r.Event.Tenant, r.Event.Ref())
 		a.pending[a.keys[i]] = i
 	}
 	return a
-}
-
-func (a *arrivals) has(key int64) bool {
-	_, found := a.pending[key]
-	return found
 }
 
 func (a *arrivals) drop(key int64) bool {

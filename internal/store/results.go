@@ -16,21 +16,27 @@ type shardReader struct {
 	results results
 }
 
-// version changes with the shard's rows, and not with compaction or checkpoints.
-func (m *manifest) version() [2]int64 {
+// version changes with a shard's rows, and not with compaction or checkpoints.
+type version struct{ edition, published int64 }
+
+func (m *manifest) version() version {
 	var newest int64
 	for _, s := range m.segments {
 		newest = max(newest, s.Published)
 	}
-	return [2]int64{m.edition, newest}
+	return version{m.edition, newest}
 }
 
 // results holds the standing row of each key, up to a version of the shard.
 type results struct {
-	version  [2]int64
+	version  version
 	runs     map[int64]*trace.Run
 	findings map[int64]*trace.Finding
 	secrets  map[int64]*trace.Secret
+}
+
+func newResults() results {
+	return results{runs: map[int64]*trace.Run{}, findings: map[int64]*trace.Finding{}, secrets: map[int64]*trace.Secret{}}
 }
 
 // docRow is the columns of a row that results need.
@@ -40,8 +46,10 @@ type docRow struct {
 	Doc  []byte `parquet:"doc,string"`
 }
 
-// eachStanding visits the last row of each key in the segments, newest first.
-func (m *manifest) eachStanding(segments []segment, visit func(docRow) error) error {
+func everyRow(docRow) bool { return true }
+
+// eachStanding visits the last row of each wanted key in the segments, newest first.
+func (m *manifest) eachStanding(segments []segment, wanted func(docRow) bool, visit func(docRow) error) error {
 	seen := map[int64]bool{}
 	for _, s := range slices.Backward(segments) {
 		var rows []docRow
@@ -54,7 +62,7 @@ func (m *manifest) eachStanding(segments []segment, visit func(docRow) error) er
 			return err
 		}
 		for _, r := range slices.Backward(rows) {
-			if seen[r.Key] {
+			if seen[r.Key] || !wanted(r) {
 				continue
 			}
 			seen[r.Key] = true
@@ -69,11 +77,11 @@ func (m *manifest) eachStanding(segments []segment, visit func(docRow) error) er
 // catchUp reads the rows that were published since the last call.
 func (r *results) catchUp(m *manifest) error {
 	now := m.version()
-	if r.runs == nil || r.version[0] != now[0] {
-		*r = results{[2]int64{now[0]}, map[int64]*trace.Run{}, map[int64]*trace.Finding{}, map[int64]*trace.Secret{}}
+	if r.runs == nil || r.version.edition != now.edition {
+		*r = newResults()
 	}
-	fresh := slices.DeleteFunc(m.table(resultsTable), func(s segment) bool { return s.Published <= r.version[1] })
-	if err := m.eachStanding(fresh, r.take); err != nil {
+	fresh := slices.DeleteFunc(m.table(resultsTable), func(s segment) bool { return s.Published <= r.version.published })
+	if err := m.eachStanding(fresh, everyRow, r.take); err != nil {
 		return err
 	}
 	r.version = now
@@ -151,7 +159,7 @@ func (r *Reader) DeadLetters() ([]DeadLetter, error) {
 	err := r.consistently(func() error {
 		letters = nil
 		for _, shard := range r.shards {
-			err := shard.eachStanding(shard.table(deadLettersTable), func(from docRow) error {
+			err := shard.eachStanding(shard.table(deadLettersTable), everyRow, func(from docRow) error {
 				letter, err := decode[DeadLetter](from.Doc)
 				letters = append(letters, letter)
 				return err

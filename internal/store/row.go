@@ -89,8 +89,18 @@ func (m rowMaker) identity(parts ...string) int64 {
 	return int64(binary.LittleEndian.Uint64(sum[:]))
 }
 
-func (m rowMaker) eventKey(tenant string, ref trace.Ref) int64 {
+func (m rowMaker) eventIdentity(tenant string, ref trace.Ref) int64 {
 	return m.identity("event", tenant, ref.RunID, ref.EventID)
+}
+
+func (m rowMaker) runIdentity(r *trace.Run) int64 { return m.identity(kindRun, r.Tenant, r.RunID) }
+
+func (m rowMaker) findingIdentity(f *trace.Finding) int64 {
+	return m.identity(kindFinding, f.Tenant, f.ID)
+}
+
+func (m rowMaker) secretIdentity(s *trace.Secret) int64 {
+	return m.identity(kindSecret, s.Tenant, s.Fingerprint)
 }
 
 // eventRow returns the row of a record whose key is known.
@@ -108,9 +118,9 @@ func eventRow(key int64, record trace.Record) (row, error) {
 	return r, err
 }
 
-func (m rowMaker) result(kind, tenant, id string, value any) (row, error) {
+func resultRow(kind string, key int64, value any) (row, error) {
 	doc, err := json.Marshal(value)
-	return row{Key: m.identity(kind, tenant, id), Kind: kind, Tenant: tenant, ID: id, Doc: doc}, err
+	return row{Key: key, Kind: kind, Doc: doc}, err
 }
 
 func (m rowMaker) results(batch trace.Batch) ([]row, error) {
@@ -118,17 +128,17 @@ func (m rowMaker) results(batch trace.Batch) ([]row, error) {
 	var failed error
 	add := func(r row, err error) {
 		if rows = append(rows, r); err != nil {
-			failed = fmt.Errorf("%s %s: %w", r.Kind, r.ID, err)
+			failed = fmt.Errorf("store a %s: %w", r.Kind, err)
 		}
 	}
 	for _, r := range batch.Runs {
-		add(m.result(kindRun, r.Tenant, r.RunID, &r))
+		add(resultRow(kindRun, m.runIdentity(&r), &r))
 	}
 	for _, f := range batch.Findings {
-		add(m.result(kindFinding, f.Tenant, f.ID, &f))
+		add(resultRow(kindFinding, m.findingIdentity(&f), &f))
 	}
 	for _, s := range batch.Secrets {
-		add(m.result(kindSecret, s.Tenant, s.Fingerprint, &s))
+		add(resultRow(kindSecret, m.secretIdentity(&s), &s))
 	}
 	return rows, failed
 }

@@ -98,16 +98,6 @@ func (w *Writer) merge(c *change, parts []segment) error {
 	return nil
 }
 
-// eachIntactGroup is for rewriting, which would otherwise sign someone's edit.
-func (w *Writer) eachIntactGroup(s segment, visit func(parquet.RowGroup) error) error {
-	in, err := w.manifest.openIntact(s.file)
-	if err != nil {
-		return err
-	}
-	defer in.Close()
-	return visitGroups(in, s, visit)
-}
-
 func lastOfEach(rows []row) []row {
 	seen := make(map[int64]bool, len(rows))
 	kept := len(rows)

@@ -39,7 +39,7 @@ func PartitionShard(topic string, partition, generation int) Shard {
 }
 
 // Writer adds to one shard. Its methods may be called from several goroutines.
-// One that fails leaves the shard as it was, and can be called again.
+// One that fails leaves the shard whole, and can be called again.
 type Writer struct {
 	mu         sync.Mutex
 	manifest   manifest
