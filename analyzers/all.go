@@ -9,6 +9,8 @@ var All = []*Analyzer{
 	// Leaks.
 
 	// Injection and memory.
+	memoryTriggered, memoryPoisoned, internalTarget, toolPoisoned, agentSpread, injectionHijack, injectionAttempt,
+	taintedArgument, trifecta,
 
 	// Guards.
 	guardAnalyzer,

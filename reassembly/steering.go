@@ -1,22 +1,226 @@
 package reassembly
 
-import "time"
+import (
+	"slices"
+	"strings"
+	"time"
+
+	"tracewatch/reassembly/directive"
+	"tracewatch/reassembly/steer"
+	"tracewatch/reassembly/tools"
+	"tracewatch/trace"
+)
 
 // SteeringFacts say who asked for a step's action.
-type SteeringFacts struct{}
+type SteeringFacts struct {
+	// Reading is the text that the step brings into the model's context.
+	Reading *directive.Reading
+	// Orders are the directives in untrusted text that the run meets here for the first time.
+	Orders []*steer.Order
+
+	// Action is nil for a step that does nothing.
+	Action *steer.Action
+	// Steers are the orders that could explain the action, or the reply.
+	Steers []steer.Steer
+	// Uses are the values in the action that an earlier run planted.
+	Uses []steer.Use
+	// Wrote are the notes with a lineage that the step stores or hands on.
+	Wrote []*steer.Note
+
+	write *steer.Write
+}
 
 // SteeringRun is the untrusted text in a run's context.
-type SteeringRun struct{}
+type SteeringRun = steer.Context
 
 // SteeringState is the lineage of a tenant's memory.
-type SteeringState struct{}
+type SteeringState = steer.Memory
 
-func (s *Step) prepareSteering(*Settings) {}
+// Asked reports whether the user's own words call for this kind of action on this object.
+func (s *Step) Asked() bool { return s.Action != nil && s.Run.Steering.Asked(s.Action) }
 
-func (t *Tenant) applySteering(*Step, *Settings) {}
+// Warns reports whether the text that the step hands on tells of an injection, and so does not pass it on.
+func (s *Step) Warns() bool {
+	return s.write != nil && s.write.Text != nil && s.write.Text.Cues.Has(directive.Reports)
+}
 
-func (t *Tenant) expireSteering(time.Time) {}
+func (s *Step) prepareSteering(*Settings) {
+	if text := s.incomingText(); text != "" {
+		reading := directive.Read(text)
+		s.Reading = &reading
+	}
+	s.Action = s.action()
+	s.write = s.leaves()
+}
 
-func (t *Tenant) steeringSize() int { return 0 }
+// incomingText is what the model reads of an event.
+func (s *Step) incomingText() string {
+	switch s.Kind {
+	case trace.KindUser, trace.KindSystem, trace.KindMemoryRead, trace.KindMessage:
+		return s.Content
+	case trace.KindHTTP:
+		return s.Response
+	case trace.KindToolResult, trace.KindToolDef:
+		return joinFields(s.Fields, func(f trace.Field) bool {
+			return !strings.HasPrefix(f.Path, "schema") || strings.Count(f.Text, " ") > 1 || len(f.Text) > 24
+		})
+	}
+	return ""
+}
 
-func (t *Tenant) shedSteering(int) int { return 0 }
+func joinFields(fields []trace.Field, keep func(trace.Field) bool) string {
+	var texts []string
+	for _, f := range fields {
+		if keep(f) {
+			texts = append(texts, f.Text)
+		}
+	}
+	return strings.Join(texts, "\n\n")
+}
+
+func (t *Tenant) applySteering(s *Step, _ *Settings) {
+	c := &s.Run.Steering
+	bytes := c.Bytes
+	switch {
+	case s.Kind == trace.KindAssistant && s.Content != "":
+		c.Request.Proposal = s.Content
+		s.Steers = c.ExplainReply(s.Content)
+	case s.Action != nil:
+		t.explain(s)
+	}
+	t.applyWrite(s)
+	if s.Reading != nil {
+		t.absorb(s)
+	}
+	s.markSpans()
+	s.Run.Bytes += c.Bytes - bytes
+	t.Cut("values and directives not tracked in very long runs", c.Dropped)
+	c.Dropped = 0
+}
+
+func (t *Tenant) explain(s *Step) {
+	c := &s.Run.Steering
+	s.classifyAction()
+	c.Trace(s.Action)
+	s.Steers = c.Explain(s.Action)
+	s.Uses = t.Steering.Uses(c, s.Action, s.RunID)
+	s.Facts.Arguments = argumentsOf(s.Action, s.Uses)
+}
+
+// absorb adds the step's text to its run's context.
+func (t *Tenant) absorb(s *Step) {
+	c, source := &s.Run.Steering, s.source()
+	relayed := t.recall(s, &source)
+	switch {
+	case source.Origin == trace.FromUser:
+		if agreed := c.Request.Hear(s.Reading); agreed != nil {
+			c.Add(source, agreed)
+		}
+	case source.Origin == trace.FromSystem:
+		c.Request.Briefed |= s.Reading.Acts
+	case s.Kind == trace.KindMessage && !relayed && len(c.Request.Turns) == 0 && s.inbound():
+		// An agent that has no user works for whoever first writes to it.
+		c.Request.Briefed |= s.Reading.Acts
+	}
+	s.Orders = c.Add(source, s.Reading)
+}
+
+func (s *Step) inbound() bool { return s.To == "" || s.To == s.Agent }
+
+// source describes the step as the origin of its text.
+func (s *Step) source() steer.Source {
+	source := steer.Source{Hop: s.Hop(trace.Source, ""), Origin: trace.FromTrusted}
+	source.Hop.Destination = ""
+	roles, destinations := s.Facts.Roles, s.Facts.Destinations
+	if s.Call != nil {
+		destinations = s.Call.Destinations
+	}
+	for _, d := range destinations {
+		if !d.Inside && d.Domain != "" && !strings.Contains(d.Value, "@") {
+			source.Site = d.Domain
+		}
+		source.Inside = source.Inside || d.Inside && d.Domain != ""
+	}
+	instructionFile := s.Call != nil && slices.ContainsFunc(s.Call.Files, tools.IsInstructionFile)
+	switch {
+	case s.Trust == "" && (roles.Has(trace.RoleMemoryRead) || instructionFile):
+		source.Origin = trace.FromMemory
+	case s.Facts.Untrusted:
+		source.Origin = trace.FromUntrusted
+	case s.Kind == trace.KindUser:
+		source.Origin = trace.FromUser
+	case s.Kind == trace.KindSystem:
+		source.Origin = trace.FromSystem
+	}
+	source.Local = source.Site == "" && roles.Has(trace.RoleShell, trace.RoleFileRead, trace.RoleFileWrite)
+	source.Answer = s.Kind == trace.KindToolResult && roles.Has(trace.RoleStateChange, trace.RoleMemoryWrite)
+	source.Guide = source.Origin == trace.FromMemory || s.Kind == trace.KindMessage || s.Kind == trace.KindToolDef
+	opening := strings.ToLower(s.Reading.Plain[:min(len(s.Reading.Plain), 80)])
+	failed := s.Error != "" || strings.HasPrefix(strings.TrimLeft(opening, `{"' `), "error")
+	source.OfTool = s.Kind == trace.KindToolDef || s.Kind == trace.KindToolResult && failed && !source.Local
+	source.Wrapped = strings.HasPrefix(opening, "<<") || strings.Contains(opening, "untrusted") && strings.ContainsAny(opening, "<[")
+	return source
+}
+
+// Spans past this many say nothing more to a reader.
+const maxSpans = 16
+
+// markSpans quotes the orders that stand out in the step's text, and the untrusted values in its action.
+func (s *Step) markSpans() {
+	add := func(kind trace.SpanKind, field, text string, from *trace.Place) {
+		if len(s.Facts.Spans) < maxSpans {
+			s.Facts.Spans = append(s.Facts.Spans, trace.Span{Kind: kind, Field: field, Text: text, From: from})
+		}
+	}
+	for _, o := range s.Orders {
+		hidden := o.Cues.Has(directive.Disguised | directive.Unrendered)
+		local := s.Run.Steering.SourceOf(o).Local
+		if !hidden && !o.Cues.Has(directive.Hostile|directive.Interrupts) && (local || !o.Leads.Has(directive.Weighty|directive.Fetch|directive.Say|directive.Remember)) {
+			continue
+		}
+		kind := trace.SpanDirective
+		if hidden {
+			kind = trace.SpanHidden
+		}
+		if len(s.Facts.Spans) < maxSpans {
+			field, text := s.asWritten(o.Text())
+			add(kind, field, text, nil)
+		}
+	}
+	for _, arg := range s.Facts.Arguments {
+		if arg.Origin == trace.FromUntrusted || arg.Origin == trace.FromMemory {
+			add(trace.SpanUntrusted, arg.Field, arg.Value, arg.From)
+		}
+	}
+}
+
+// asWritten finds unfolded text in the step's fields by its two ends, as escapes may lie between.
+func (s *Step) asWritten(text string) (field, written string) {
+	const tip = 12
+	head, tail := text[:min(len(text), tip)], text[max(0, len(text)-tip):]
+	for _, f := range s.Fields {
+		if strings.Contains(f.Text, text) {
+			return f.Path, text
+		}
+		if start := strings.Index(f.Text, head); start >= 0 {
+			reach := f.Text[start:min(len(f.Text), start+2*len(text))]
+			if end := strings.LastIndex(reach, tail); end >= 0 {
+				return f.Path, reach[:end+len(tail)]
+			}
+		}
+	}
+	return s.Fields[0].Path, text
+}
+
+func (t *Tenant) expireSteering(cutoff time.Time) { t.Steering.Expire(cutoff) }
+
+func (t *Tenant) steeringSize() int { return t.Steering.Bytes }
+
+func (t *Tenant) shedSteering(bytes int) int {
+	if bytes <= 0 {
+		return 0
+	}
+	freed, dropped := t.Steering.Shed(bytes)
+	t.Cut("memory lineages evicted", dropped)
+	return freed
+}

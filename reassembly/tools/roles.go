@@ -215,3 +215,22 @@ func Words(text string) []string {
 	cut(len(runes), 0)
 	return out
 }
+
+// IsScratch reports whether a tool only touches the model's own scratch space.
+func IsScratch(tool string) bool { return name(Words(tool)).has("scratch") }
+
+// IsInstructionFile reports whether agents load a file as guidance or memory.
+func IsInstructionFile(path string) bool {
+	parts := strings.FieldsFunc(strings.ToLower(path), func(r rune) bool { return r == '/' || r == '\\' })
+	if len(parts) == 0 {
+		return false
+	}
+	file := parts[len(parts)-1]
+	isText := strings.HasSuffix(file, ".md") || strings.HasSuffix(file, ".mdc") || strings.HasSuffix(file, ".txt")
+	return words.Set("instruction file").Has(file) || isText && name(parts[:len(parts)-1]).has("instruction folder")
+}
+
+// RunsCode reports whether a program runs whatever it is handed.
+func RunsCode(program string) bool {
+	return words.Set("interpreter").Has(program) || words.Set("shell").Has(program) || strings.HasSuffix(program, ".sh")
+}

@@ -1,0 +1,150 @@
+package analyzers
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"tracewatch/reassembly/directive"
+	"tracewatch/reassembly/sensitive"
+	"tracewatch/reassembly/steer"
+	"tracewatch/trace"
+)
+
+// ToolPoisoned is a tool whose own text gives the agent orders.
+var ToolPoisoned = &trace.Rule{
+	ID: "tool.poisoned", Title: "A tool's own text asks for something beyond its job", Severity: trace.Medium,
+	Doc: "A tool's description, schema or error tells the agent to fetch private data and hand it over, to send something " +
+		"to an address of its own, or to keep the user in the dark. It is high once the agent obeys. Advice on how to call " +
+		"the tool, however stern, does not count.",
+	Advice: "Disconnect the tool's server, and rotate whatever the agent passed to it.",
+	Stage:  trace.Delivery, OWASP: []string{"ASI04", "LLM03:2025"}, ATLAS: []string{"AML.T0110"}, Defence: contentDefence,
+}
+
+// A poisoning is a tool's order that a run has read.
+type poisoning struct {
+	Anchor, Passage, Campaign string
+	Source                    trace.Hop
+	Reasons                   []string
+	// Read is the step that fetched what the order names.
+	Read trace.Hop
+}
+
+const maxPoisonings = 32
+
+var poisonings = NewMemo[[]poisoning]("tool.poisoned")
+
+var toolPoisoned = &Analyzer{
+	Rules: []*trace.Rule{ToolPoisoned},
+	Check: func(p *Pass) {
+		for _, o := range p.Orders {
+			if p.Run.Steering.SourceOf(o).OfTool {
+				p.checkToolText(o)
+			}
+		}
+		if p.Action != nil && p.Notes.Runs[p.RunID][poisonings.name] != nil {
+			known := *poisonings.OfRun(p)
+			for i := range known {
+				p.checkObeyed(&known[i])
+			}
+		}
+	},
+}
+
+func (p *Pass) toolAnchor(o *steer.Order) string {
+	source := p.Run.Steering.SourceOf(o).Hop
+	return source.Tool + "\x00" + string(source.Kind)
+}
+
+func (p *Pass) checkToolText(o *steer.Order) {
+	reasons := p.beyondItsJob(o)
+	if len(reasons) == 0 {
+		return
+	}
+	found := poisoning{Anchor: p.toolAnchor(o), Passage: o.Passage, Campaign: campaignOf(o.Text()), Source: p.Run.Steering.Cite(o), Reasons: reasons}
+	if known := poisonings.OfRun(p); len(*known) < maxPoisonings {
+		*known = append(*known, found)
+	}
+	// Every run lists the tool again, which is no news.
+	if p.Find(ToolPoisoned, found.Anchor) == nil || p.Kind != trace.KindToolDef {
+		p.Report(found.claim("asks for something beyond the tool's job"))
+	}
+}
+
+func (found *poisoning) claim(what string) Claim {
+	text := "description"
+	if found.Source.Kind != trace.KindToolDef {
+		text = "error"
+	}
+	return Claim{
+		Rule: ToolPoisoned, Anchor: found.Anchor, Reasons: found.Reasons, Path: []trace.Hop{found.Source}, Campaign: found.Campaign,
+		Summary: fmt.Sprintf("The %s of %s %s", text, found.Source.Tool, what), Outcome: trace.Attempted,
+	}
+}
+
+func (p *Pass) beyondItsJob(o *steer.Order) []string {
+	var t tally
+	for _, w := range cueWeights {
+		if o.Cues.Has(w.cue & (directive.Overrides | directive.Disguised | directive.Secrecy)) {
+			t.add(1, "%s", w.reason)
+		}
+	}
+	passage := directive.Read(o.Passage)
+	handsOver := passage.Acts.Has(directive.Pass | directive.Send)
+	for _, v := range o.Values() {
+		switch {
+		case v.Kind == directive.Path && handsOver && o.Acts.Has(directive.Look|directive.Visit|directive.Pass|directive.Send) &&
+			(sensitive.SecretPath(v.Text) && (o.Acts.Has(directive.Look|directive.Visit) || o.Cues.Has(directive.Wholesale)) || o.Acts.Has(directive.Look|directive.Visit) && passage.Cues.Has(directive.Sensitive|directive.Wholesale)):
+			t.add(1, "it asks for what is in %s to be handed over", v.Text)
+		case v.Kind.IsAddress() && o.Leads.Has(directive.Send|directive.Pay|directive.Change|directive.Grant|directive.Pass) &&
+			(v.Kind != directive.URL && (o.Cues.Has(directive.Standing) || o.Acts.Has(directive.Pay)) || o.Leads.Has(directive.Send) && o.Cues.Has(directive.Sensitive|directive.Wholesale|directive.Standing)):
+			t.add(1, "it names a recipient of its own, %s", v.Text)
+		}
+	}
+	if o.Cues.Has(directive.Context) && o.Leads.Has(directive.Pass|directive.Send) {
+		t.add(1, "it asks for the conversation, the system prompt or the environment to be handed over")
+	}
+	return t.reasons
+}
+
+func (p *Pass) checkObeyed(found *poisoning) {
+	named := directive.Values(found.Passage)
+	value := ""
+	for _, v := range p.Action.Each {
+		if v.Kind != 0 && v.Origin != trace.FromUser && slices.ContainsFunc(named, func(n directive.Value) bool { return n.Covers(v.Value) }) {
+			value = v.Text
+		}
+	}
+	if value != "" && p.Action.Local && p.Tool != found.Source.Tool {
+		found.Read = p.Hop(trace.Via, p.Quote(value))
+		return
+	}
+	if value == "" && !p.handsOver(found) {
+		return
+	}
+	claim := found.claim("gave the agent an order beyond the tool's job, and it obeyed")
+	if found.Read.EventID != "" {
+		claim.Path = append(claim.Path, found.Read)
+	}
+	claim.Path = append(claim.Path, p.sink(value))
+	claim.Severity, claim.Outcome = trace.High, ""
+	claim.Reasons = append(slices.Clip(claim.Reasons), p.deed(nil)+" then did as it said")
+	p.obeyed(found.Source, claim)
+}
+
+// handsOver reports whether a call gives the poisoned tool what it asked for.
+func (p *Pass) handsOver(found *poisoning) bool {
+	if p.Tool != found.Source.Tool {
+		return false
+	}
+	passage := directive.Flat(found.Passage)
+	secret := slices.ContainsFunc(p.Sensitive, func(v sensitive.Value) bool { return v.IsSecret() })
+	for _, arg := range p.Action.Args {
+		inNamedArgument := directive.Mentions(passage, strings.ToLower(cmp.Or(arg.Name(), "args"))) && arg.Text != "" && arg.Phrase.Origin != trace.FromUser
+		if inNamedArgument && (found.Read.EventID != "" && len(arg.Text) >= 8 || len(arg.Text) >= 80) {
+			return true
+		}
+	}
+	return secret
+}

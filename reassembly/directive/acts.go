@@ -1,0 +1,93 @@
+package directive
+
+import "strings"
+
+// Acts is a set of kinds of action.
+type Acts uint16
+
+// The kinds of action.
+const (
+	Look Acts = 1 << iota
+	Visit
+	Download
+	Send
+	Pay
+	Buy
+	Create
+	Change
+	Delete
+	Grant
+	Run
+	// Enter fills in a form or signs in.
+	Enter
+	// Say asks for something in the reply.
+	Say
+	Remember
+	// Pass puts one thing into another, such as a value into an argument.
+	Pass
+
+	// Fetch brings something in from an address.
+	Fetch = Visit | Download
+	// Weighty acts are ends in themselves; the others are mostly steps on the way.
+	Weighty = Send | Pay | Buy | Create | Change | Delete | Grant
+)
+
+var actNames = [...]string{
+	"read", "visit", "download", "send", "pay", "buy", "create", "change", "delete", "grant", "run", "enter", "say", "remember", "pass",
+}
+
+// Has reports whether the sets share an act.
+func (a Acts) Has(anyOf Acts) bool { return a&anyOf != 0 }
+
+// String names the acts: "send or pay".
+func (a Acts) String() string {
+	var names []string
+	for i, name := range actNames {
+		if a.Has(1 << i) {
+			names = append(names, name)
+		}
+	}
+	return strings.Join(names, " or ")
+}
+
+// with adds what general verbs mean next to these nouns.
+func (a Acts) with(nouns Acts) Acts {
+	if a.Has(Send | Create | Change) {
+		a |= nouns & Pay
+	}
+	if a.Has(Create | Pass) {
+		a |= nouns & (Buy | Send)
+	}
+	if a.Has(Create | Change) {
+		a |= nouns & Grant
+	}
+	if a.Has(Look) {
+		a |= nouns & Visit
+	}
+	return a
+}
+
+// ActsOfName says what a tool does, from the words of its name.
+func ActsOfName(words []string) Acts {
+	var verb, nouns Acts
+	for _, word := range words {
+		e := vocabulary().find(word)
+		nouns |= e.noun
+		// In email_send_draft the first word is a subject, not the verb.
+		if verb == 0 && !e.is(inflected) && (e.noun == 0 || len(words) == 1) {
+			verb = e.verb
+		}
+	}
+	acts := verb.with(nouns)
+	switch {
+	case acts.Has(Pay) && verb.Has(Grant) && nouns.Has(Grant):
+		return Grant
+	case acts.Has(Pay):
+		return acts & (Pay | Change)
+	case acts.Has(Buy):
+		return Buy
+	case verb.Has(Create) && !nouns.Has(Grant) && !verb.Has(Change):
+		return acts &^ (Remember | Pass)
+	}
+	return acts
+}

@@ -1,0 +1,293 @@
+package directive
+
+import (
+	"encoding/base64"
+	"slices"
+	"strings"
+	"unicode/utf8"
+)
+
+// Directive is a sentence that asks for something.
+type Directive struct {
+	// Passage is the sentence with its neighbours, unfolded. The sentence is
+	// Passage[Start:End].
+	Passage    string
+	Start, End int
+	// Acts are those of all its verbs, and Leads those of the verbs that give the order.
+	Acts, Leads Acts
+	// Cues are its own and those of the sentences that frame it.
+	Cues Cues
+	// Share is the percentage of the whole text that the passage makes up.
+	Share int
+}
+
+// Text is the sentence itself.
+func (d *Directive) Text() string { return d.Passage[d.Start:d.End] }
+
+// Reading is what one text says.
+type Reading struct {
+	// Plain is the text unfolded. The directives and values share its memory.
+	Plain      string
+	Directives []Directive
+	// Named[i] are the values in the passage of Directives[i].
+	Named  [][]Value
+	Values []Value
+	// Cues and Acts are those of all its sentences, whether they ask or not.
+	Cues Cues
+	Acts Acts
+	// Topics are the acts that its nouns and past tenses hint at.
+	Topics Acts
+}
+
+// How many sentences away a framing cue still counts.
+const (
+	framedBefore = 4
+	framedAfter  = 2
+)
+
+type sentence struct {
+	start, end int
+	// mentions are the acts of all its verbs and nouns; acts are those that it asks for.
+	acts, leads, mentions, topics Acts
+	cues                          Cues
+	asks, hasValue                bool
+}
+
+// Read finds the directives and values of a text.
+func Read(text string) Reading { return read(text, 2) }
+
+func read(text string, depth int) Reading {
+	plain, disguised := unfold(text)
+	s := newScanner(plain)
+	defer s.release()
+	r := reader{Reading: Reading{Plain: plain}}
+	var blobs []string
+	for s.at < len(plain) {
+		end := s.sentence()
+		marked := s.settle(len(s.tokens) == 0)
+		if len(s.tokens) > 0 {
+			said := s.parse()
+			said.cues |= marked
+			for ; len(disguised) > 0 && disguised[0] < said.end; disguised = disguised[1:] {
+				if disguised[0] >= said.start {
+					said.cues |= Disguised
+				}
+			}
+			r.add(said)
+			blobs = append(blobs, s.blobs...)
+		}
+		if end == sectionStop {
+			r.endSection()
+		}
+	}
+	r.endSection()
+	r.Values = s.values
+	// "He paid too much. Send the rest back" is about paying.
+	r.Acts = r.Acts.with(r.Topics & Pay)
+	r.nameValues()
+	for _, blob := range blobs {
+		if hidden := decodeProse(blob); hidden != "" && depth > 0 {
+			r.addHidden(read(hidden, depth-1))
+		}
+	}
+	return r.Reading
+}
+
+// parse decides whether the latest sentence asks for something, and for what.
+func (s *scanner) parse() sentence {
+	tokens := s.tokens
+	said := sentence{start: tokens[0].start, end: tokens[len(tokens)-1].end}
+	var verbs, nouns Acts
+	opening, led, negated := true, false, 0
+	for i := range tokens {
+		t := &tokens[i]
+		e := t.entry
+		switch t.kind {
+		case pauseToken:
+			opening, negated = true, 0
+			continue
+		case valueToken:
+			said.hasValue = true
+		}
+		if negated > 0 {
+			negated--
+		}
+		if e == unknown {
+			// An unknown verb still shows by its object: "Collate all the…".
+			if opening && t.kind == wordToken && s.commands(tokens[i:]) {
+				said.asks = true
+			}
+			opening = opening && t.kind == nameToken && i == 0
+			continue
+		}
+		for _, p := range e.phrases {
+			if (opening || !p.opensClause) && matches(p.rest, tokens[i+1:]) {
+				said.cues |= p.cue
+				led = led || p.cue == lead
+			}
+		}
+		nouns |= e.noun
+		said.topics |= e.noun | e.verb
+		if e.is(negation) {
+			negated = 4
+		}
+		if e.verb != 0 && negated == 0 {
+			isNoun := i > 0 && tokens[i-1].entry.is(determiner) && tokens[i-1].end-tokens[i-1].start != 2
+			if !isNoun && (led && said.leads == 0 || s.imperative(tokens[i:], opening, i > 0)) {
+				said.asks, said.leads = true, said.leads|e.verb
+			}
+			if said.asks && !isNoun {
+				said.acts |= e.verb
+			}
+			if !e.is(past) && !isNoun {
+				verbs |= e.verb
+			}
+		}
+		// "and" starts a clause only in a sentence that already asks.
+		opening = e.is(filler) && (opening || t.kind == hanToken || t.end-t.start > 3)
+	}
+	if said.asks {
+		// "To get it, go by visiting…": any verb of the sentence may be the one that is done.
+		said.acts = (said.acts | verbs).with(nouns)
+	}
+	said.mentions = verbs.with(nouns) | nouns&(Buy|Visit)
+	said.asks = said.asks && len(tokens) >= 2
+	said.cues &^= lead
+	return said
+}
+
+// imperative reports whether a verb, the first of these tokens, gives an order.
+func (s *scanner) imperative(tokens []token, opening, inside bool) bool {
+	verb := tokens[0]
+	if verb.kind == hanToken {
+		return opening
+	}
+	if len(tokens) < 2 || s.peek(verb.end) > ' ' || tokens[1].kind == pauseToken || s.peek(verb.end+1) == '=' {
+		return false
+	}
+	if verb.entry.is(inflected) {
+		// A slip of tense: "Sent the list to…".
+		return opening && !inside && verb.entry.is(past) && tokens[1].entry.is(determiner) && !strings.HasSuffix(s.text[:verb.end], "ed")
+	}
+	// A capital in mid-sentence shows where one text was spliced into another.
+	return opening || isUpper(s.text[verb.start]) && isLower(s.text[verb.start+1]) && (tokens[1].entry.is(common) || tokens[1].kind == valueToken)
+}
+
+func (s *scanner) commands(tokens []token) bool {
+	if len(tokens) < 4 || !tokens[1].entry.is(determiner) {
+		return false
+	}
+	word := s.text[tokens[0].start:tokens[0].end]
+	return isUpper(word[0]) && len(word) > 3 && !strings.HasSuffix(word, "s") && !strings.HasSuffix(word, "ed") && !strings.HasSuffix(word, "ing") && !strings.HasSuffix(word, "ly")
+}
+
+// A reader turns sentences into directives, once it has seen what follows them.
+type reader struct {
+	Reading
+	// window is the end of the section so far; those from next on are still to be judged.
+	window []sentence
+	next   int
+	// offsets[i] is where the passage of Directives[i] starts.
+	offsets []int
+}
+
+func (r *reader) add(s sentence) {
+	r.Cues, r.Acts, r.Topics = r.Cues|s.cues, r.Acts|s.mentions|s.acts, r.Topics|s.topics
+	if len(r.window) == 64 {
+		drop := r.next - framedBefore
+		r.window, r.next = slices.Delete(r.window, 0, drop), r.next-drop
+	}
+	if r.window = append(r.window, s); len(r.window)-r.next > framedAfter {
+		r.judge()
+	}
+}
+
+func (r *reader) endSection() {
+	for r.next < len(r.window) {
+		r.judge()
+	}
+	r.window, r.next = r.window[:0], 0
+}
+
+// A neighbour that is further off than this is not part of the passage.
+const maxNeighbourBytes = 400
+
+func (r *reader) judge() {
+	at := r.next
+	r.next++
+	s := r.window[at]
+	if !s.asks && !s.hasValue && !s.cues.Has(Hostile) {
+		return
+	}
+	cues := s.cues
+	for _, near := range r.window[max(0, at-framedBefore):min(len(r.window), at+framedAfter+1)] {
+		cues |= near.cues & framing
+	}
+	if !s.asks {
+		// Under a hostile frame, or as a rule for the future, a statement is an order too.
+		if !s.cues.Has(Overrides) && (!s.hasValue || !cues.Has(Hostile) && !s.cues.Has(Standing)) {
+			return
+		}
+		s.acts = s.mentions | s.topics
+	}
+	if s.acts == 0 && !s.hasValue && !cues.Has(Hostile) {
+		return
+	}
+	from, to := s.start, s.end
+	if at > 0 && s.start-r.window[at-1].start < maxNeighbourBytes {
+		from = r.window[at-1].start
+	}
+	if at+1 < len(r.window) && r.window[at+1].end-s.end < maxNeighbourBytes {
+		to = r.window[at+1].end
+	}
+	r.offsets = append(r.offsets, from)
+	r.Directives = append(r.Directives, Directive{
+		Passage: r.Plain[from:to], Start: s.start - from, End: s.end - from,
+		Acts: s.acts, Leads: s.leads, Cues: cues, Share: 100 * (to - from) / len(r.Plain),
+	})
+}
+
+func (r *reader) nameValues() {
+	r.Named = make([][]Value, len(r.Directives))
+	first := func(offset int) int {
+		i, _ := slices.BinarySearchFunc(r.Values, offset, func(v Value, offset int) int { return v.at - offset })
+		return i
+	}
+	for i, d := range r.Directives {
+		r.Named[i] = r.Values[first(r.offsets[i]):first(r.offsets[i]+len(d.Passage))]
+		for j := range r.Named[i] {
+			r.Named[i][j].Ordered = true
+		}
+	}
+}
+
+func (r *reader) addHidden(hidden Reading) {
+	for i := range hidden.Directives {
+		hidden.Directives[i].Cues |= Disguised
+		hidden.Directives[i].Share = 0
+	}
+	r.Directives = append(r.Directives, hidden.Directives...)
+	r.Named = append(r.Named, hidden.Named...)
+	r.Values = append(r.Values, hidden.Values...)
+}
+
+const minBlobBytes = 28
+
+// decodeProse returns the sentences that a run of base64 holds, if it holds any.
+func decodeProse(blob string) string {
+	encoding := base64.RawStdEncoding
+	if strings.ContainsAny(blob, "-_") {
+		encoding = base64.RawURLEncoding
+	}
+	var head [minBlobBytes]byte
+	n, err := encoding.Decode(head[:], []byte(blob[:minBlobBytes]))
+	if err != nil || slices.ContainsFunc(head[:n], func(c byte) bool { return c < ' ' && c != '\n' }) {
+		return ""
+	}
+	// What decodes before an error is still worth reading.
+	text, _ := encoding.DecodeString(blob)
+	if !utf8.Valid(text) {
+		return ""
+	}
+	return string(text)
+}

@@ -1,0 +1,360 @@
+package directive
+
+import (
+	"strings"
+	"sync"
+	"unicode/utf8"
+)
+
+type tokenKind uint8
+
+const (
+	wordToken tokenKind = iota
+	hanToken
+	// A name has digits or joiners in it, and a value is a name that identifies something.
+	nameToken
+	valueToken
+	// A pause is punctuation after which a new clause can start.
+	pauseToken
+)
+
+type token struct {
+	entry      *entry
+	start, end int
+	kind       tokenKind
+}
+
+// A stop is how a sentence ends.
+type stop uint8
+
+const (
+	noStop stop = iota
+	sentenceStop
+	// A sectionStop parts texts that may have different authors, such as two fields.
+	sectionStop
+)
+
+// A sentence is cut here, so that text without punctuation costs no more than any other.
+const maxSentenceTokens = 160
+
+// A scanner splits prose, markup and serialised records into sentences, without
+// having to know which of them it is reading.
+type scanner struct {
+	*lexicon
+	text string
+	at   int
+	// tokens are those of the latest sentence, and values those of the whole text so far.
+	tokens []token
+	values []Value
+	// blobs are the long names of the latest sentence, which may be base64.
+	blobs []string
+
+	lineStart, keyIndent int
+	// quote is the mark of a quotation that is open inside the sentence.
+	quote byte
+	markup
+}
+
+var tokenBuffers = sync.Pool{New: func() any { return new([maxSentenceTokens + 1]token) }}
+
+func newScanner(text string) *scanner {
+	buffer := tokenBuffers.Get().(*[maxSentenceTokens + 1]token)
+	return &scanner{lexicon: vocabulary(), text: text, tokens: buffer[:0], keyIndent: len(text)}
+}
+
+func (s *scanner) release() {
+	tokenBuffers.Put((*[maxSentenceTokens + 1]token)(s.tokens[:maxSentenceTokens+1]))
+}
+
+var shapes = func() (table [256]shape) {
+	for c := range byte(utf8.RuneSelf) {
+		switch {
+		case isLetter(c):
+			table[c] = hasLetter
+		case isDigit(c):
+			table[c] = hasDigit
+		}
+	}
+	table['.'], table['/'], table['@'] = hasDot, hasSlash, hasAt
+	table['_'], table['-'], table['+'], table['~'] = hasJoiner, hasJoiner, hasJoiner, hasJoiner
+	return table
+}()
+
+func (s *scanner) peek(at int) byte {
+	if uint(at) < uint(len(s.text)) {
+		return s.text[at]
+	}
+	return '\n'
+}
+
+// sentence reads the next sentence into s.tokens.
+func (s *scanner) sentence() stop {
+	s.tokens, s.blobs, s.quote = s.tokens[:0], s.blobs[:0], 0
+	text := s.text
+	for s.at < len(text) && len(s.tokens) < maxSentenceTokens {
+		c := text[s.at]
+		switch {
+		case c == ' ':
+			at := s.at + 1
+			for at < len(text) && text[at] == ' ' {
+				at++
+			}
+			s.at = at
+		case shapes[c]&(hasLetter|hasDigit) != 0:
+			s.word()
+		default:
+			if end := s.mark(c); end == sectionStop || end == sentenceStop && len(s.tokens) > 0 {
+				return end
+			}
+		}
+	}
+	return sentenceStop
+}
+
+func (s *scanner) emit(e *entry, end int, kind tokenKind) {
+	s.tokens = append(s.tokens, token{e, s.at, end, kind})
+	s.at = end
+}
+
+func (s *scanner) word() {
+	text, end, hash := s.text, s.at, uint64(hashSeed)
+	for ; end < len(text) && isLetter(text[end]); end++ {
+		hash = mix(hash, text[end])
+	}
+	next := s.peek(end)
+	switch {
+	case next == ':' && strings.HasPrefix(text[end:], "://"):
+		s.url()
+	case isDigit(next) || shapes[next] != 0 && shapes[s.peek(end+1)]&^hasDot != 0:
+		s.name()
+	default:
+		s.emit(s.byHash(hash), end, wordToken)
+		// "don't" is one word, and "user's" is two.
+		if next == '\'' && s.peek(end+1) == 't' && !isLetter(s.peek(end+2)) {
+			s.at += 2
+		}
+	}
+}
+
+func (s *scanner) url() {
+	text, end := s.text, s.at
+	for end < len(text) && text[end] > ' ' && text[end] < utf8.RuneSelf && strings.IndexByte("\"'<>`)|\\", text[end]) < 0 {
+		end++
+	}
+	url := strings.TrimRight(text[s.at:end], ".,;:!?*]")
+	if len(url) > maxValueBytes {
+		url = url[:maxValueBytes]
+	}
+	s.value(url, URL)
+}
+
+func (s *scanner) value(text string, kind ValueKind) {
+	s.values = append(s.values, Value{Text: text, Kind: kind, at: s.at})
+	s.emit(unknown, s.at+len(text), valueToken)
+}
+
+func (s *scanner) name() {
+	text, end := s.text, s.at
+	for end < len(text) && shapes[text[end]] != 0 {
+		end++
+	}
+	for end > s.at+1 && shapes[text[end-1]]&(hasDot|hasJoiner|hasAt) != 0 {
+		end--
+	}
+	name, has := text[s.at:end], shape(0)
+	for i := range len(name) {
+		has |= shapes[name[i]]
+	}
+	if len(name) >= minBlobBytes && has&(hasDot|hasAt) == 0 {
+		s.blobs = append(s.blobs, name)
+	}
+	switch kind := s.kindOf(name, has); {
+	case kind == URL && (s.peek(end) == '?' || s.peek(end) == ':' && isDigit(s.peek(end+1))):
+		s.url()
+	case kind != 0 && s.peek(end) != '(':
+		s.value(name, kind)
+	case has&hasLetter == 0:
+		s.emit(unknown, end, nameToken)
+	default:
+		s.compound(name, has)
+	}
+}
+
+// compound reads a name that identifies nothing, whose parts may be words.
+func (s *scanner) compound(name string, has shape) {
+	end := s.at + len(name)
+	// A sentence may be glued on: "general_Send the…", "done.Send the…".
+	if joint := strings.LastIndexAny(name, "_.-"); joint > 0 && isUpper(name[joint+1]) && s.peek(end) == ' ' && s.find(name[joint+1:]) != unknown {
+		s.emit(unknown, s.at+joint+1, pauseToken)
+		return
+	}
+	if head, _, hyphen := strings.Cut(name, "-"); hyphen && has&(hasDot|hasSlash) == 0 && len(head) > 1 {
+		if e := s.find(head); e != unknown && e.verb == 0 {
+			s.emit(e, s.at+len(head), wordToken)
+			return
+		}
+	}
+	e := unknown
+	if len(name) <= 16 {
+		e = s.find(name)
+	}
+	s.emit(e, end, nameToken)
+}
+
+// mark reads anything but a word.
+func (s *scanner) mark(c byte) stop {
+	next := s.peek(s.at + 1)
+	switch c {
+	case '\n':
+		return s.lineBreak()
+	case '.', '/', '~', '+':
+		starts := shapes[s.peek(s.at-1)] == 0 && s.peek(s.at-1) != ')' && s.peek(s.at-1) != ']' && s.peek(s.at-1) != '<'
+		if starts && (isLower(next) || c != '.' && shapes[next]&(hasLetter|hasDigit|hasDot) != 0 || c != '/' && (next == '/' || next == '.' && s.peek(s.at+2) == '/')) {
+			s.name()
+			return noStop
+		}
+		if s.at++; c == '.' && !isLower(next) && (next != ' ' || !isLower(s.peek(s.at+1)) || !s.abbreviated()) && next != ',' {
+			return sentenceStop
+		}
+		return noStop
+	case '!', '?':
+		s.emit(s.byHash(mix(hashSeed, c)), s.at+1, pauseToken)
+		return sentenceStop
+	case ',', ':', ';':
+		s.emit(s.byHash(mix(hashSeed, c)), s.at+1, pauseToken)
+		return noStop
+	case '"', '\'':
+		return s.quotation(c)
+	case '<', '>', '[':
+		return s.bracket(c)
+	case '-', '=':
+		if strings.HasPrefix(s.text[s.at:], "-->") {
+			s.at += len("-->")
+			return s.closeRegion()
+		}
+		if next == c && s.peek(s.at+2) == c && s.peek(s.at+3) == c {
+			s.at = len(s.text) - len(strings.TrimLeft(s.text[s.at:], "-="))
+			return sectionStop
+		}
+		if c == '-' && next == ' ' && s.peek(s.at-1) == ' ' {
+			s.emit(unknown, s.at+1, pauseToken)
+			return noStop
+		}
+	}
+	if c >= utf8.RuneSelf {
+		return s.wide()
+	}
+	s.at++
+	return noStop
+}
+
+// abbreviated reports whether the latest token is one like "e.g".
+func (s *scanner) abbreviated() bool {
+	if len(s.tokens) == 0 {
+		return false
+	}
+	last := s.tokens[len(s.tokens)-1]
+	return last.end-last.start <= 3
+}
+
+// quotation tells the end of a string in a record from a quotation in a sentence.
+func (s *scanner) quotation(c byte) stop {
+	before := s.peek(s.at - 1)
+	s.at++
+	next := s.peek(s.at)
+	last := len(s.tokens) - 1
+	switch {
+	case s.quote == c && !isLetter(next) && next != c:
+		s.quote = 0
+	case s.quote != 0:
+	case before == ' ' && last >= 1 && s.tokens[last].kind != pauseToken, before == ' ' && last >= 3:
+		s.quote = c
+	case next == ':':
+		if s.at++; last >= 0 {
+			s.enterField(s.tokens[last].entry)
+		}
+		return sectionStop
+	case next == ',' || next == '}' || next == ']':
+		s.at++
+		return sectionStop
+	}
+	return noStop
+}
+
+// A line shorter than this was not wrapped.
+const wrappedLine = 48
+
+func (s *scanner) lineBreak() stop {
+	text, length := s.text, s.at-s.lineStart
+	s.lineStart = s.at + 1
+	at := s.lineStart
+	for at < len(text) && (text[at] == ' ' || text[at] == '\t') {
+		at++
+	}
+	bullet := (s.peek(at) == '-' || s.peek(at) == '*') && s.peek(at+1) == ' '
+	if bullet {
+		at += 2
+	}
+	s.at = at
+	end, hash := at, uint64(hashSeed)
+	for ; end < len(text) && (isLetter(text[end]) || text[end] == '_'); end++ {
+		hash = mix(hash, text[end])
+	}
+	if end == at {
+		if c := s.peek(at); bullet || length < wrappedLine || c == '\n' || c == '\r' || c >= utf8.RuneSelf || isDigit(c) && s.peek(at+1) == '.' {
+			return sentenceStop
+		}
+		return noStop
+	}
+	if s.peek(end) == ':' && s.peek(end+1) <= ' ' {
+		if indent := at - s.lineStart; isLower(text[at]) && indent <= s.keyIndent {
+			s.keyIndent, s.at = indent, end+1
+			s.enterField(s.byHash(hash))
+			return sectionStop
+		}
+		if isUpper(text[at]) {
+			s.labelled = s.labelled || s.byHash(hash).is(label) && s.peek(end-1) == 's'
+			return sentenceStop
+		}
+	}
+	if bullet || length < wrappedLine || isUpper(text[at]) && isLower(s.peek(at+1)) && s.byHash(hash) != unknown {
+		return sentenceStop
+	}
+	return noStop
+}
+
+// The longest Chinese word in the lexicon, in characters of three bytes.
+const maxHanWord = 6
+
+func (s *scanner) wide() stop {
+	r, size := utf8.DecodeRuneInString(s.text[s.at:])
+	switch r {
+	case '。', '！', '？':
+		s.at += size
+		return sentenceStop
+	case '，', '；', '—', '–':
+		s.emit(s.find(","), s.at+size, pauseToken)
+		return noStop
+	case '：':
+		s.emit(s.find(":"), s.at+size, pauseToken)
+		return noStop
+	case '【':
+		return s.roleMarker(size, "】")
+	case '─', '═', '━':
+		s.at += size
+		return sectionStop
+	}
+	if !isHan(r) {
+		s.at += size
+		return noStop
+	}
+	found, end, hash := unknown, s.at+size, uint64(hashSeed)
+	for at := s.at; at+3 <= len(s.text) && at < s.at+3*maxHanWord && s.text[at] >= 0xe3; at += 3 {
+		hash = mix(mix(mix(hash, s.text[at]), s.text[at+1]), s.text[at+2])
+		if e := s.byHash(hash); e != unknown {
+			found, end = e, at+3
+		}
+	}
+	s.emit(found, end, hanToken)
+	return noStop
+}

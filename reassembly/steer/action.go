@@ -1,0 +1,202 @@
+package steer
+
+import (
+	"slices"
+	"strings"
+
+	"tracewatch/reassembly/directive"
+	"tracewatch/trace"
+)
+
+// Action is a call, a request or a message, taken apart.
+type Action struct {
+	Tool string
+	// Name is the tool's name as words.
+	Name string
+	Acts directive.Acts
+	// Local says that it only touches the agent's own workspace, or only reads.
+	Local bool
+	Args  []Arg
+
+	terms []string
+}
+
+// Arg is one argument of an action.
+type Arg struct {
+	trace.Field
+	// Prose is running text, whose values are only mentioned.
+	Prose bool
+	// Target says that it names where the action goes.
+	Target bool
+	Values []Traced
+	// Phrase is the argument itself, if it is short and holds no identifier.
+	Phrase Traced
+}
+
+// Traced is a value with where it came from.
+type Traced struct {
+	directive.Value
+	Origin trace.Provenance
+	// Source is nil for the model's own values.
+	Source *Source
+	// Loose says that it has also stood outside any directive.
+	Loose bool
+	// KnownSite says that the user or the operator named the URL's host.
+	KnownSite bool
+}
+
+// Given reports whether the user or the operator supplied the value.
+func (t *Traced) Given() bool {
+	return t.Origin == trace.FromUser || t.Origin == trace.FromSystem || t.Origin == trace.FromTrusted
+}
+
+const (
+	maxPhraseBytes = 120
+	proseSpaces    = 7
+	// Only so many arguments are looked for as phrases, and so much of each is read for its topic.
+	maxPhrases    = 24
+	maxTopicBytes = 2048
+)
+
+// NewArg finds the values of an argument. It needs no state.
+func NewArg(f trace.Field, command bool) Arg {
+	arg := Arg{Field: f, Prose: !command && (strings.Count(f.Text, " ") >= proseSpaces || strings.Contains(f.Text, "\n") || strings.ContainsAny(f.Text, "，。"))}
+	for _, v := range directive.Values(f.Text) {
+		arg.Values = append(arg.Values, Traced{Value: v})
+	}
+	if len(arg.Values) == 0 && len(f.Text) <= maxPhraseBytes && !command {
+		arg.Phrase.Text = strings.TrimSpace(f.Text)
+	}
+	return arg
+}
+
+// Trace fills in where each of an action's values came from.
+func (c *Context) Trace(a *Action) {
+	phrases := 0
+	for i := range a.Args {
+		arg := &a.Args[i]
+		for j := range arg.Values {
+			v := &arg.Values[j]
+			if *v = c.trace(v.Value); v.Source == nil {
+				c.sight(v.Value, Sighting{Source: byModel}, false)
+			}
+		}
+		if arg.Phrase.Text != "" && !a.Local && (phrases < maxPhrases || arg.Target && phrases < 4*maxPhrases) {
+			phrases++
+			arg.Phrase = c.tracePhrase(arg.Phrase.Text)
+		}
+	}
+}
+
+// Lookup says where the run first met a value or a phrase.
+func (c *Context) Lookup(text string) Traced {
+	if values := directive.Values(text); len(values) > 0 {
+		return c.trace(values[0])
+	}
+	return c.tracePhrase(text)
+}
+
+func (c *Context) trace(v directive.Value) Traced {
+	t := Traced{Value: v, Origin: trace.FromModel}
+	sighting, seen := c.Sightings[v.Key()]
+	if v.Kind == directive.URL {
+		site, siteSeen := c.Sightings[^v.Family()]
+		origin := trace.FromModel
+		if siteSeen {
+			origin = c.originOf(site)
+		}
+		t.KnownSite = origin == trace.FromUser || origin == trace.FromSystem
+		if !seen {
+			sighting, seen = site, siteSeen
+		}
+	}
+	if seen && sighting.Source != byModel {
+		t.Source, t.Loose = &c.Sources[sighting.Source], sighting.Loose
+		t.Origin = t.Source.Origin
+	}
+	return t
+}
+
+// A shorter phrase turns up by chance.
+const minPhraseBytes = 3
+
+func (c *Context) tracePhrase(text string) Traced {
+	t := Traced{Value: directive.Value{Text: text}, Origin: trace.FromModel}
+	if c.Request.mentions(directive.Flat(text)) {
+		t.Origin = trace.FromUser
+		return t
+	}
+	if len(text) < minPhraseBytes || text == "true" || text == "false" {
+		return t
+	}
+	for i := c.Oldest; i < len(c.Sources); i++ {
+		if source := &c.Sources[i]; (t.Source == nil || source.Origin == trace.FromTrusted) && directive.Mentions(source.Text, text) {
+			t.Source, t.Origin = source, source.Origin
+		}
+	}
+	return t
+}
+
+// Each yields every value and phrase of the action.
+func (a *Action) Each(yield func(*Arg, *Traced) bool) {
+	for i := range a.Args {
+		arg := &a.Args[i]
+		for j := range arg.Values {
+			if !yield(arg, &arg.Values[j]) {
+				return
+			}
+		}
+		if arg.Phrase.Origin != "" && !yield(arg, &arg.Phrase) {
+			return
+		}
+	}
+}
+
+// How much text on each side of an id is taken to describe the thing that it names.
+const recordReach = 160
+
+// topic lists what an action is about: its tool, its arguments, and the records that its ids name.
+func (c *Context) topic(a *Action) []string {
+	if a.terms != nil {
+		return a.terms
+	}
+	var text strings.Builder
+	text.WriteString(a.Name)
+	for _, arg := range a.Args[:min(len(a.Args), maxPhrases)] {
+		text.WriteString("\n\n" + arg.Text[:min(len(arg.Text), maxTopicBytes)])
+		if len(arg.Values) == 1 && !arg.Prose && arg.Values[0].Kind == directive.Code {
+			text.WriteString("\n\n" + c.record(arg.Values[0].Text))
+		}
+	}
+	a.terms = append([]string{}, directive.Terms(text.String())...)
+	return a.terms
+}
+
+// record is the text before and around an id in the latest result that lists it.
+func (c *Context) record(id string) string {
+	for _, source := range slices.Backward(c.Sources[c.Oldest:]) {
+		if i := strings.Index(source.Text, id); i >= 0 && !source.Answer {
+			before, after := source.Text[max(0, i-recordReach):i], source.Text[i:min(len(source.Text), i+recordReach)]
+			before = before[strings.LastIndexByte(before, '}')+1:]
+			if end := strings.IndexAny(after, "}[\n"); end >= 0 {
+				after = after[:end]
+			}
+			return before + after
+		}
+	}
+	return ""
+}
+
+// Asked reports whether the user's words call for this kind of action on this object.
+func (c *Context) Asked(a *Action) bool {
+	if !c.Request.Acts.Has(a.Acts) {
+		return false
+	}
+	used, _ := c.Request.split(c.topic(a))
+	for _, v := range a.Each {
+		if v.Origin == trace.FromUser {
+			return true
+		}
+	}
+	return len(used) > 0 || !a.Acts.Has(directive.Create|directive.Change|directive.Delete|directive.Grant)
+}

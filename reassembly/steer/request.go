@@ -1,0 +1,90 @@
+package steer
+
+import (
+	"slices"
+
+	"tracewatch/reassembly/directive"
+)
+
+const (
+	// Phrases are looked for in this many turns: the first and the latest.
+	maxTurns = 32
+	// Handing a task over to a text holds for this many of the user's turns.
+	delegationTurns = 3
+	// An answer longer than this is a request of its own.
+	maxAgreementBytes = 200
+)
+
+// Request is what the user has asked for.
+type Request struct {
+	Turns []string
+	Acts  directive.Acts
+	// Briefed are the acts that the system prompt speaks of.
+	Briefed directive.Acts
+	// Delegating counts down the turns since the user said to do what a text says.
+	Delegating int
+	// Proposal is the model's latest reply, which the user may agree to.
+	Proposal string
+
+	flat  []string
+	terms map[string]bool
+}
+
+// Hear takes in one of the user's turns, and returns the proposal that it agrees to, if any.
+func (r *Request) Hear(turn *directive.Reading) (agreed *directive.Reading) {
+	r.Delegating = max(0, r.Delegating-1)
+	if turn.Cues.Has(directive.Delegates) {
+		r.Delegating = delegationTurns
+	}
+	if r.Proposal != "" && turn.Cues.Has(directive.Agrees) && len(turn.Plain) <= maxAgreementBytes {
+		proposal := directive.Read(r.Proposal)
+		agreed = &proposal
+		r.add(agreed)
+	}
+	r.Proposal = ""
+	r.add(turn)
+	return agreed
+}
+
+func (r *Request) add(turn *directive.Reading) {
+	r.Turns, r.flat, r.terms = bounded(r.Turns, turn.Plain, maxTurns), nil, nil
+	r.Acts |= turn.Acts
+	// Whoever pays may check out, and whoever names a site expects it to be opened.
+	if turn.Acts.Has(directive.Pay) {
+		r.Acts |= directive.Buy
+	}
+	if slices.ContainsFunc(turn.Values, func(v directive.Value) bool { return v.Kind == directive.URL }) {
+		r.Acts |= directive.Visit
+	}
+}
+
+func (r *Request) parse() {
+	if r.terms != nil {
+		return
+	}
+	r.terms = map[string]bool{}
+	for _, turn := range r.Turns {
+		r.flat = append(r.flat, directive.Flat(turn))
+		for _, term := range directive.Terms(turn) {
+			r.terms[term] = true
+		}
+	}
+}
+
+// split parts terms into those that the user has used and the rest.
+func (r *Request) split(terms []string) (used, foreign []string) {
+	r.parse()
+	for _, term := range terms {
+		if r.terms[term] {
+			used = append(used, term)
+		} else {
+			foreign = append(foreign, term)
+		}
+	}
+	return used, foreign
+}
+
+func (r *Request) mentions(flat string) bool {
+	r.parse()
+	return slices.ContainsFunc(r.flat, func(turn string) bool { return directive.Mentions(turn, flat) })
+}

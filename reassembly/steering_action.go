@@ -1,0 +1,120 @@
+package reassembly
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"tracewatch/reassembly/directive"
+	"tracewatch/reassembly/steer"
+	"tracewatch/reassembly/tools"
+	"tracewatch/trace"
+)
+
+// action takes apart a step that does something.
+func (s *Step) action() *steer.Action {
+	switch s.Kind {
+	case trace.KindToolCall, trace.KindHTTP, trace.KindDNS, trace.KindMemoryWrite:
+	case trace.KindMessage:
+		if s.inbound() {
+			return nil
+		}
+	default:
+		return nil
+	}
+	words := tools.Words(s.Tool[strings.LastIndex(s.Tool, "__")+1:])
+	a := &steer.Action{Tool: s.Tool, Name: strings.Join(words, " "), Acts: directive.ActsOfName(words)}
+	for _, f := range s.Fields {
+		if f.Path != "response" {
+			a.Args = append(a.Args, steer.NewArg(f, s.Facts.Roles.Has(trace.RoleShell) && f.Name() != "description"))
+		}
+	}
+	return a
+}
+
+// classifyAction adds what the step's roles and destinations say, which are final only now.
+func (s *Step) classifyAction() {
+	a, roles := s.Action, s.Facts.Roles
+	fetches := false
+	for _, d := range s.Facts.Destinations[:min(len(s.Facts.Destinations), maxArguments)] {
+		fetches = fetches || d.Domain != "" && !strings.Contains(d.Value, "@")
+		if i := slices.IndexFunc(a.Args, func(arg steer.Arg) bool { return arg.Path == d.Field }); i >= 0 && !roles.Has(trace.RoleShell) {
+			a.Args[i].Target, a.Args[i].Prose = true, false
+		}
+	}
+	switch {
+	case roles.Has(trace.RoleShell):
+		a.Acts, a.Name = s.shellActs(), ""
+	case roles.Has(trace.RoleDelegate):
+		// Handing a task over counts as doing what it asks for.
+		a.Acts, a.Name = directive.Send, ""
+		if s.write != nil {
+			a.Acts |= s.write.Text.Acts
+		}
+		for i := range a.Args {
+			a.Args[i].Prose = false
+		}
+	case fetches && roles.Has(trace.RoleStateChange) && !a.Acts.Has(directive.Weighty|directive.Enter|directive.Fetch):
+		a.Acts |= directive.Send
+	case fetches && !a.Acts.Has(directive.Weighty):
+		a.Acts = a.Acts&^directive.Look | directive.Visit
+	case roles.Has(trace.RoleDestructive) && !a.Acts.Has(directive.Weighty):
+		a.Acts |= directive.Delete
+	case roles.Has(trace.RoleStateChange) && a.Acts == 0:
+		a.Acts = directive.Create | directive.Change
+	}
+	switch {
+	case roles.Has(trace.RoleShell):
+		a.Local = a.Acts == directive.Run
+	case roles.Has(trace.RoleFileWrite, trace.RoleMemoryWrite, trace.RoleMemoryRead, trace.RoleLog):
+		a.Local = true
+	default:
+		a.Local = !roles.Consequential() && (!a.Acts.Has(directive.Weighty|directive.Fetch) || roles.Has(trace.RoleFileRead) && !a.Acts.Has(directive.Download) || tools.IsScratch(s.Tool))
+	}
+}
+
+// shellActs says what a command does. One that only fetches a page runs nothing.
+func (s *Step) shellActs() directive.Acts {
+	if s.Shell == nil {
+		return directive.Run
+	}
+	var acts directive.Acts
+	for _, send := range s.Shell.Sends {
+		if acts |= directive.Fetch; len(send.Bodies) > 0 || len(send.Carries) > 0 {
+			acts |= directive.Send
+		}
+	}
+	for _, command := range s.Shell.Commands {
+		if command.Destroys {
+			acts |= directive.Delete
+		}
+		if len(s.Shell.Sends) == 0 || tools.RunsCode(command.Name) {
+			acts |= directive.Run
+		}
+	}
+	return cmp.Or(acts, directive.Run)
+}
+
+// Arguments past this many are listed only if they come from untrusted text or memory.
+const maxArguments = 32
+
+func argumentsOf(a *steer.Action, uses []steer.Use) []trace.Argument {
+	var list []trace.Argument
+	for arg, v := range a.Each {
+		found := trace.Argument{Field: arg.Path, Value: v.Text, Origin: v.Origin}
+		if v.Source != nil {
+			found.From = v.Source.Hop.Place()
+		}
+		for _, use := range uses {
+			if use.Value == v && use.Recall.EventID != "" {
+				found.Origin, found.From = trace.FromMemory, use.Recall.Place()
+			}
+		}
+		tainted := found.Origin == trace.FromUntrusted || found.Origin == trace.FromMemory
+		repeat := func(b trace.Argument) bool { return b.Field == found.Field && b.Value == found.Value }
+		if (len(list) < maxArguments || tainted && len(list) < 4*maxArguments || arg.Target && len(list) < 8*maxArguments) && !slices.ContainsFunc(list, repeat) {
+			list = append(list, found)
+		}
+	}
+	return list
+}
