@@ -59,7 +59,8 @@ func second(n int, text string) trace.Batch {
 }
 
 func BenchmarkPublish(b *testing.B) {
-	w, text := open(b, b.TempDir(), Shard{}), prose()
+	dir, text := b.TempDir(), prose()
+	w := open(b, dir, Shard{})
 	b.ReportAllocs()
 	for n := 0; b.Loop(); n++ {
 		b.StopTimer()
@@ -68,6 +69,7 @@ func BenchmarkPublish(b *testing.B) {
 		check(b, errors.Join(w.Publish(batch), w.Tidy(0)))
 	}
 	b.ReportMetric(float64(b.N*benchBatch)/b.Elapsed().Seconds(), "events/s")
+	b.ReportMetric(float64(intact(b, dir).Bytes)/float64(b.N*benchBatch), "disk-B/event")
 }
 
 // BenchmarkMillionEvents reads a store of 50,000 runs and 1,000 findings.
