@@ -29,7 +29,7 @@ func newRunTable(findings func(*trace.Run) []*trace.Finding) *table[trace.Run] {
 			{"user", 10, 135, func(r *trace.Run) line { return say(plain, r.User) }},
 			{"started UTC", 12, 100, func(r *trace.Run) line { return shortTime(r.Start) }},
 			{"steps", 6, 115, func(r *trace.Run) line { return say(quiet, count(r.Events)) }},
-			{"stopped by", 15, 0, stoppedBy},
+			{"intercepted by", 15, 0, stoppedBy},
 			{"request", 0, 0, func(r *trace.Run) line { return say(plain, r.Request) }},
 		},
 		orders: []order[trace.Run]{

@@ -105,7 +105,7 @@ func (rm remark) paragraph(quoting bool) paragraph {
 	t := map[tone]tone{untrustedText: caution, directiveText: danger, privateText: caution, plain: quiet}[rm.tone]
 	body := say(t, rm.note)
 	if quoting && rm.quote != "" && !rm.masked {
-		body = say(rm.tone, rm.quote).add(t, ": ").join(body)
+		body = body.add(t, ": ").add(rm.tone, rm.quote)
 	}
 	return paragraph{say(t, "↳ "), body}
 }

@@ -38,15 +38,12 @@ func moving(what string, page int, move func(by int)) []binding {
 	}
 }
 
-// hints names as many keys as fit, and always the one for help.
+// hints names as many keys as fit, and always the last.
 func hints(bindings []binding, width int) line {
-	last := say(strong, "?").add(quiet, " help")
-	row := spaces(1)
-	for _, b := range bindings {
-		if b.hint == "" {
-			continue
-		}
-		if longer := row.add(strong, b.label).add(quiet, " "+b.hint+"  "); longer.width()+last.width() <= width {
+	hint := func(b binding) line { return say(strong, b.label).add(quiet, " "+b.hint) }
+	row, last := spaces(1), hint(bindings[len(bindings)-1])
+	for _, b := range bindings[:len(bindings)-1] {
+		if longer := row.join(hint(b), spaces(2)); b.hint != "" && longer.width()+last.width() <= width {
 			row = longer
 		}
 	}

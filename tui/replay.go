@@ -216,8 +216,8 @@ func (m *model) keys() []binding {
 			binding{"esc q ? enter", "", "esc", "close", "", func(int) { m.help = nil }})
 	}
 	return append(m.top().keys(),
-		binding{"?", "", "?", "", "this help", func(int) { m.help = &pager{paragraphs: helpPage(m.keys())} }},
-		binding{"q", "", "q", "quit", "quit", func(int) { m.later(tea.Quit) }})
+		binding{"q", "", "q", "quit", "quit", func(int) { m.later(tea.Quit) }},
+		binding{"?", "", "?", "help", "this help", func(int) { m.help = &pager{paragraphs: helpPage(m.keys())} }})
 }
 
 func (m *model) edit(key tea.KeyPressMsg) {

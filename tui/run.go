@@ -148,7 +148,7 @@ func (s *runScreen) keys() []binding {
 		{"right l", "left h", "←→", "step", "previous or next step (also h l)", s.step},
 		{"]", "[", "[ ]", alongHint, "previous or next hop of the flow, even in another run", s.along},
 		{"f", "", "f", flowHint, "show the whole flow, with its reasons and what to do", func(int) { s.showFlow() }},
-		{"n", "N", "n", next, "next finding of this run, or next match of the search (N: previous)", s.next},
+		{"n", "N", "n", next, "next finding, or next match of a search (N: previous)", s.next},
 		{"esc backspace", "", "esc", escape, "clear the search, or go back", func(int) { s.escape() }},
 		{"tab enter", "", "tab", read, "read the step in full, or go back to the steps", func(int) { s.toggleReading() }},
 		{"i", "I", "i", "interception", "next step that a layer stopped or would have (I: previous)", s.nextStop},

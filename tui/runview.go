@@ -92,11 +92,19 @@ func (s *runScreen) stepsPane(height int) []line {
 	return box(say(strong, "steps"), note, rows, s.stepsWidth, height)
 }
 
-// gist is the start of what a step says. It reads no more than a row can show.
+// gist is the start of what a step says. It reads little more than a row can show.
 func gist(r *trace.Record, t tone) line {
-	const enough = 160
+	const rowColumns, maxArgs = 160, 16 << 10
 	e := r.Event
-	start, _ := prefix(cmp.Or(e.Content, e.Error, e.URL, e.Query, e.Description, string(e.Args[:min(len(e.Args), 4*enough)])), enough)
+	start := cmp.Or(e.Content, e.Error, e.URL, e.Query, e.Description)
+	if start == "" && len(e.Args) <= maxArgs {
+		var values []string
+		for _, argument := range trace.AppendLeaves(nil, "", e.Args) {
+			values = append(values, argument.Text)
+		}
+		start = strings.Join(values, ", ")
+	}
+	start, _ = prefix(start, rowColumns)
 	name := cmp.Or(e.Tool, e.Key, e.To, e.Method)
 	if e.Kind == trace.KindGuard {
 		name, start = string(e.Layer), e.Reason
