@@ -7,6 +7,7 @@ var All = []*Analyzer{
 	WhatIf,
 
 	// Leaks.
+	ShellLeaks,
 
 	// Injection and memory.
 	memoryTriggered, memoryPoisoned, internalTarget, toolPoisoned, agentSpread, injectionHijack, injectionAttempt,

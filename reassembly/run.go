@@ -50,6 +50,8 @@ type Call struct {
 	Fields       []trace.Field
 	Roles        trace.Roles
 	Destinations []trace.Destination
+	// Prints is the secret file or variable whose content a shell command prints.
+	Prints string
 	// Files are the paths that the call reads.
 	Files    []string
 	Answered bool

@@ -15,7 +15,9 @@ type SensitiveFacts struct {
 }
 
 // SensitiveState is what a tenant needs to mask its output.
-type SensitiveState struct{}
+type SensitiveState struct {
+	Staged []StagedFile
+}
 
 func (s *Step) prepareSensitive(settings *Settings) { s.recognise("", settings) }
 
