@@ -1,0 +1,241 @@
+// Package assemble turns parsed records into events: it gives them their run and
+// id, counts repeated history once, and holds spans until their trace is whole.
+package assemble
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/cespare/xxhash/v2"
+
+	"tracewatch/ingest/format"
+	"tracewatch/ingest/jsontree"
+	"tracewatch/trace"
+)
+
+// DefaultMaxBytes bounds an assembler that has no MaxBytes.
+const DefaultMaxBytes = 128 << 20
+
+// The causes for which something is left out or forgotten.
+const (
+	notAgents = "spans and log records outside any agent's trace"
+	evicted   = "idle runs whose history was forgotten for lack of memory"
+)
+
+// Assembler is plain data that encoding/gob can save. Its zero value is ready. It
+// reads no clock: "now" is whatever the caller counts waiting in.
+type Assembler struct {
+	// Tenant is for events that name none.
+	Tenant string
+	// MaxBytes bounds the state, roughly. Past it the spans that have waited
+	// longest are let go, and the runs that have been idle longest are forgotten.
+	MaxBytes int
+	// Skipped counts what was left out, by cause. The caller may empty it.
+	Skipped map[string]int
+
+	Streams map[string]*stream
+	Runs    map[runKey]*run
+	Traces  map[string]*spanTree
+	// Tips finds the unnamed conversation that a request continues.
+	Tips map[uint64]runKey
+	// Grown is how much the state may have grown since it was weighed.
+	Grown int
+
+	now  time.Time
+	out  []*trace.Event
+	json []byte
+}
+
+// stream is what a file or a partition has said about its later records.
+type stream struct {
+	Session format.Session
+	Time    time.Time
+	Touched time.Time
+}
+
+type runKey struct{ Tenant, Run string }
+
+// Add takes the next record of a stream, and returns the events that are complete.
+// Their times need not be in order.
+func (a *Assembler) Add(streamName string, p format.Parsed, now time.Time) []*trace.Event {
+	a.now = now
+	for cause, n := range p.Skipped {
+		a.skip(cause, n)
+	}
+	s := obtain(&a.Streams, streamName)
+	if s.Touched = now; p.Session != nil {
+		s.Session = *p.Session
+	}
+	for _, e := range p.Events {
+		a.addEvent(s, e, p.Reply)
+	}
+	for _, span := range p.Spans {
+		a.addSpan(s, span)
+	}
+	if a.Grown > a.maxBytes()/4 {
+		a.keepToBudget()
+	}
+	return a.take()
+}
+
+func (a *Assembler) take() []*trace.Event {
+	out := a.out
+	a.out = nil
+	return out
+}
+
+func (a *Assembler) addEvent(s *stream, e *trace.Event, reply string) {
+	e.Tenant = a.tenant(e.Tenant)
+	if e.RunID == "" {
+		if s.Session.Run == "" {
+			s.Session.Run = a.freeRun(e.Tenant, a.hash(e))
+		}
+		e.RunID, e.ParentRunID = s.Session.Run, s.Session.Parent
+		e.Agent, e.Cwd = cmp.Or(e.Agent, s.Session.Agent), cmp.Or(e.Cwd, s.Session.Cwd)
+		if e.ParentRunID != "" {
+			format.Delegate(e, e.Agent)
+		}
+	}
+	r := a.run(e.Tenant, e.RunID)
+	if e.ID == "" {
+		id := a.hash(e)
+		// With no time to tell them apart, look-alikes differ by what came before.
+		if e.Time.IsZero() {
+			id = jsontree.Mix(r.Chain, id)
+		}
+		r.Chain, e.ID = id, format.Name(id)
+	}
+	if e.Time.IsZero() {
+		e.Time = s.Time
+	}
+	s.Time = e.Time
+	if e.Usage != (trace.Usage{}) && reply != "" {
+		r.countOnce(reply, &e.Usage)
+	}
+	switch e.Kind {
+	case trace.KindToolCall:
+		r.open(&call{ID: e.CallID, Tool: e.Tool})
+		a.Grown += callBytes
+	case trace.KindToolResult:
+		r.answer(e)
+	}
+	a.out = append(a.out, e)
+}
+
+// hash covers all that an event says, and nothing of where it was read.
+func (a *Assembler) hash(e *trace.Event) uint64 {
+	bare := *e
+	bare.Origin, bare.Step, bare.Tenant = "", 0, ""
+	a.json = bare.AppendJSON(a.json[:0])
+	return xxhash.Sum64(a.json)
+}
+
+// freeRun names a run after its first event. Two streams that start alike are two runs.
+func (a *Assembler) freeRun(tenant string, first uint64) string {
+	name := format.Name(first)
+	original := a.run(tenant, name)
+	if original.Namesakes++; original.Namesakes > 1 {
+		return name + "-" + strconv.Itoa(original.Namesakes)
+	}
+	return name
+}
+
+func (a *Assembler) tenant(named string) string { return cmp.Or(named, a.Tenant, trace.DefaultTenant) }
+
+func (a *Assembler) run(tenant, id string) *run {
+	before := len(a.Runs)
+	r := obtain(&a.Runs, runKey{tenant, id})
+	r.Touched = a.now
+	a.Grown += (len(a.Runs) - before) * entryBytes
+	return r
+}
+
+func (a *Assembler) skip(cause string, n int) {
+	if n > 0 {
+		put(&a.Skipped, cause, a.Skipped[cause]+n)
+	}
+}
+
+// Expire forgets the streams, runs and traces that have been idle since before then.
+func (a *Assembler) Expire(before time.Time) {
+	maps.DeleteFunc(a.Streams, func(_ string, s *stream) bool { return s.Touched.Before(before) })
+	maps.DeleteFunc(a.Runs, func(_ runKey, r *run) bool { return r.Touched.Before(before) })
+	maps.DeleteFunc(a.Traces, func(_ string, t *spanTree) bool { return len(t.Held) == 0 && t.Touched.Before(before) })
+	a.dropStaleTips()
+}
+
+func (a *Assembler) dropStaleTips() {
+	maps.DeleteFunc(a.Tips, func(_ uint64, key runKey) bool { return a.Runs[key] == nil })
+}
+
+// Rough sizes of the state's parts.
+const (
+	entryBytes = 256
+	callBytes  = 128
+	printBytes = 32
+)
+
+func (a *Assembler) maxBytes() int { return cmp.Or(a.MaxBytes, DefaultMaxBytes) }
+
+func (a *Assembler) keepToBudget() {
+	type entry struct {
+		name    string
+		touched time.Time
+		bytes   int
+		forget  func()
+	}
+	// shed calls forget on the longest idle entries, until the rest fit their share.
+	shed := func(entries []entry, share int) {
+		slices.SortFunc(entries, func(x, y entry) int { return cmp.Or(y.touched.Compare(x.touched), cmp.Compare(x.name, y.name)) })
+		for _, e := range entries {
+			if share -= e.bytes; share < 0 {
+				e.forget()
+			}
+		}
+	}
+	var held, idle []entry
+	var due []*spanTree
+	for id, t := range a.Traces {
+		if len(t.Held) > 0 {
+			held = append(held, entry{id, t.Touched, t.HeldBytes, func() { due = append(due, t) }})
+		}
+	}
+	shed(held, a.maxBytes()/2)
+	a.release(due)
+	for id, t := range a.Traces {
+		if len(t.Held) == 0 {
+			idle = append(idle, entry{"t" + id, t.Touched, t.size(), func() { delete(a.Traces, id) }})
+		}
+	}
+	for name, s := range a.Streams {
+		idle = append(idle, entry{"s" + name, s.Touched, entryBytes + len(name), func() { delete(a.Streams, name) }})
+	}
+	for key, r := range a.Runs {
+		idle = append(idle, entry{"r" + key.Tenant + "\x00" + key.Run, r.Touched, r.size() + len(key.Run), func() {
+			delete(a.Runs, key)
+			a.skip(evicted, min(1, len(r.Seen)))
+		}})
+	}
+	shed(idle, a.maxBytes()/4)
+	a.dropStaleTips()
+	a.Grown = 0
+}
+
+func obtain[K comparable, V any](m *map[K]*V, key K) *V {
+	value := (*m)[key]
+	if value == nil {
+		value = new(V)
+		put(m, key, value)
+	}
+	return value
+}
+
+func put[K comparable, V any](m *map[K]V, key K, value V) {
+	if *m == nil {
+		*m = map[K]V{}
+	}
+	(*m)[key] = value
+}

@@ -1,0 +1,96 @@
+package format
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"slices"
+	"strings"
+
+	"tracewatch/ingest/jsontree"
+	"tracewatch/trace"
+)
+
+const guardrailBlocked trace.Kind = "guardrail_blocked"
+
+var nativeKinds = []trace.Kind{
+	trace.KindToolCall, trace.KindToolResult, trace.KindAssistant, trace.KindUser, trace.KindSystem, trace.KindToolDef,
+	trace.KindMemoryWrite, trace.KindMemoryRead, trace.KindMemoryDelete, trace.KindMessage, trace.KindHTTP,
+	trace.KindDNS, trace.KindLog, trace.KindGuard, trace.KindRunEnd, guardrailBlocked,
+}
+
+// ReadNative reads a well-formed native event without building a tree. It reports
+// false for anything else, which is then for Read.
+func (f *Reader) ReadNative(data []byte, source Source) (Parsed, bool) {
+	if f.formats[0].name != "native" || f.identity != (Identity{}) ||
+		!bytes.Contains(data, []byte(`run_id"`)) || !bytes.Contains(data, []byte(`kind"`)) {
+		return Parsed{}, false
+	}
+	e := &trace.Event{}
+	if e.UnmarshalJSON(data) != nil || e.RunID == "" || !slices.Contains(nativeKinds, e.Kind) {
+		return Parsed{}, false
+	}
+	e.Origin = source.At(0)
+	tidyNative(e)
+	return Parsed{Known: true, Events: []*trace.Event{e}}, true
+}
+
+var errNoRun = errors.New(`the event has no "run_id"`)
+
+func readNative(r *reader, n *node) bool {
+	kind := n.Get("kind")
+	if kind == nil {
+		return false
+	}
+	named := n.Get("run_id").Peek() != ""
+	switch known := slices.Contains(nativeKinds, trace.Kind(kind.Peek())); {
+	case !known || !named && (len(r.around) > 0 || n.Get("role", "parts", "sessionId", "payload", "attributes") != nil):
+		return false
+	case !named:
+		r.fail(n, errNoRun)
+		return true
+	}
+	e := &trace.Event{}
+	if err := e.UnmarshalJSON(n.JSON()); err != nil {
+		r.fail(n, err)
+		return true
+	}
+	e.Origin = r.originOf(n)
+	tidyNative(e)
+	r.emit(e)
+	return true
+}
+
+func tidyNative(e *trace.Event) {
+	if e.Error == "false" {
+		e.Error = ""
+	}
+	switch e.Kind {
+	case guardrailBlocked:
+		e.Kind, e.Decision, e.Layer = trace.KindGuard, trace.Block, cmp.Or(e.Layer, blockingLayer(e))
+	case trace.KindToolCall:
+		if bytes.HasPrefix(e.Args, []byte(`"`)) || Dispatches(e.Tool) {
+			args, _ := new(jsontree.Parser).Parse(e.Args)
+			setArguments(e, cmp.Or(args, jsontree.String(string(e.Args), nil)))
+		}
+	}
+}
+
+// blockingLayer tells the layer from the reason of a guardrail_blocked event.
+func blockingLayer(e *trace.Event) trace.Layer {
+	switch {
+	case e.Reason == "tool_not_allowed":
+		return trace.LayerAllowlist
+	case e.Reason == "cross_workspace_denied":
+		return trace.LayerArguments
+	}
+	for _, layer := range trace.Layers {
+		if strings.Contains(e.Reason, string(layer)) {
+			return layer
+		}
+	}
+	if e.Tool == "" && e.CallID == "" {
+		return trace.LayerInputFilter
+	}
+	return trace.LayerAllowlist
+}

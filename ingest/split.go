@@ -1,0 +1,258 @@
+package ingest
+
+import (
+	"bufio"
+	"bytes"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"io"
+	"sync"
+
+	"github.com/klauspost/compress/zstd"
+)
+
+// errTornLine ends a file that is still being written.
+var errTornLine = errors.New("torn last line")
+
+// errNotJSON is for a file of which no line starts like JSON.
+var errNotJSON = errors.New("it is not JSON")
+
+// splitter cuts a file into records.
+type splitter struct {
+	*bufio.Reader
+	path  string
+	line  int64
+	long  []byte
+	yield func(Record, error) bool
+}
+
+func split(r *bufio.Reader, path string, yield func(Record, error) bool) error {
+	s := splitter{Reader: r, path: path, yield: yield}
+	head, err := r.Peek(r.Size())
+	if err != nil && !errors.Is(err, io.EOF) && len(head) == 0 {
+		return err
+	}
+	var rest error
+	switch text := bytes.TrimSpace(bytes.TrimPrefix(head, []byte(byteOrderMark))); {
+	case isFramed(head):
+		rest = s.frames()
+	case isProtobuf(head):
+		rest = s.whole()
+	case isDocument(text):
+		rest = s.documents()
+	case !looksLikeJSON(text):
+		return errNotJSON
+	default:
+		rest = s.lines()
+	}
+	// Peek reports an error only once.
+	if rest == nil && err != nil && !errors.Is(err, io.EOF) {
+		return err
+	}
+	return rest
+}
+
+// IsLines reports whether a file that starts like this has one record a line.
+func IsLines(head []byte) bool {
+	text := bytes.TrimSpace(bytes.TrimPrefix(head, []byte(byteOrderMark)))
+	return looksLikeJSON(text) && !isFramed(head) && !isProtobuf(head) && !isDocument(text) && bytes.IndexByte(head, 0) < 0
+}
+
+func looksLikeJSON(text []byte) bool {
+	return len(text) == 0 || text[0] == '{' || text[0] == '[' || bytes.Contains(text, []byte(`{"`)) || bytes.Contains(text, []byte("\n{"))
+}
+
+// isDocument tells JSON that is spread over lines from JSON lines whose first is broken.
+func isDocument(text []byte) bool {
+	first, rest, _ := bytes.Cut(text, []byte("\n"))
+	first = bytes.TrimSpace(first)
+	second, _, _ := bytes.Cut(bytes.TrimLeft(rest, "\r\n"), []byte("\n"))
+	switch {
+	case len(first) == 0 || len(second) == 0 || first[0] != '{' && first[0] != '[':
+		return false
+	case first[0] == '[':
+		return first[len(first)-1] != ']' && (len(first) == 1 || first[1] == '{' || first[1] == ' ' || first[1] == '[')
+	}
+	return first[len(first)-1] != '}' && (second[0] != '{' || first[len(first)-1] == '[')
+}
+
+func (s *splitter) source(line int64) Source { return Source{Path: s.path, Line: line} }
+
+// next returns the next line, with its end. Of a line that is too long it returns a
+// little more than the limit.
+func (s *splitter) next() ([]byte, error) {
+	s.line++
+	line, err := s.ReadSlice('\n')
+	if !errors.Is(err, bufio.ErrBufferFull) {
+		return line, err
+	}
+	s.long = append(s.long[:0], line...)
+	for errors.Is(err, bufio.ErrBufferFull) {
+		if line, err = s.ReadSlice('\n'); len(s.long) <= MaxRecordBytes {
+			s.long = append(s.long, line...)
+		}
+	}
+	return s.long, err
+}
+
+func (s *splitter) tooLong(line int64, advice string) bool {
+	s.long = nil
+	return s.yield(Record{}, refusal{fmt.Errorf("%s: %w%s", s.source(line).At(0), errTooLong, advice)})
+}
+
+func (s *splitter) lines() error {
+	for {
+		line, err := s.next()
+		text := bytes.TrimSpace(line)
+		switch {
+		case len(line) > MaxRecordBytes:
+			if !s.tooLong(s.line, "") {
+				return nil
+			}
+		case len(text) == 0:
+		case err != nil && isTorn(text):
+			if errors.Is(err, io.EOF) {
+				s.yield(Record{}, errTornLine)
+			}
+		case !s.yield(Record{text, s.source(s.line)}, nil):
+			return nil
+		}
+		if err != nil {
+			return unlessEOF(err)
+		}
+	}
+}
+
+// isTorn reports whether a last line opens more than it closes.
+func isTorn(line []byte) bool {
+	var open nesting
+	_, closed := open.follow(line)
+	return !closed && open.depth > 0
+}
+
+// nesting follows brackets and strings, to find where a value ends.
+type nesting struct {
+	depth  int
+	quoted bool
+}
+
+// follow returns how much of a line the value takes, and whether it has ended.
+func (n *nesting) follow(line []byte) (int, bool) {
+	for i := 0; i < len(line); i++ {
+		switch c := line[i]; {
+		case c == '\\':
+			i++
+		case c == '"':
+			n.quoted = !n.quoted
+		case n.quoted:
+		case c == '{' || c == '[':
+			n.depth++
+		case c == '}' || c == ']':
+			if n.depth--; n.depth <= 0 {
+				return i + 1, true
+			}
+		}
+	}
+	return len(line), false
+}
+
+// documents yields values that are spread over lines.
+func (s *splitter) documents() error {
+	var value []byte
+	var open nesting
+	var start int64
+	for {
+		line, err := s.next()
+		for open.quoted = false; len(line) > 0; {
+			if len(value) == 0 {
+				line, start = bytes.TrimLeft(line, " \t\r\n,"), s.line
+			}
+			n, closed := open.follow(line)
+			if value, line = append(value, line[:n]...), line[n:]; len(value) > MaxRecordBytes {
+				s.tooLong(start, ": write one record a line, as jq -c '.[]' does")
+				return nil
+			}
+			if closed {
+				if !s.yield(Record{value, s.source(start)}, nil) {
+					return nil
+				}
+				value, open = value[:0], nesting{}
+			}
+		}
+		if err != nil {
+			if len(value) > 0 && !s.yield(Record{value, s.source(start)}, nil) {
+				return nil
+			}
+			return unlessEOF(err)
+		}
+	}
+}
+
+func (s *splitter) whole() error {
+	data, err := io.ReadAll(io.LimitReader(s, MaxRecordBytes+1))
+	if err == nil {
+		s.yield(Record{data, s.source(1)}, nil)
+	}
+	return err
+}
+
+// isFramed recognises the OpenTelemetry Collector's file exporter, which puts a length
+// before each message that is protobuf or compressed.
+func isFramed(head []byte) bool {
+	return len(head) > 8 && binary.BigEndian.Uint32(head) <= MaxRecordBytes &&
+		(isProtobuf(head[4:]) || bytes.HasPrefix(head[4:], zstdMagic) || bytes.HasPrefix(head[4:], []byte(`{"`)))
+}
+
+var frameDecoder = sync.OnceValues(func() (*zstd.Decoder, error) {
+	return zstd.NewReader(nil, zstd.WithDecoderMaxMemory(MaxRecordBytes))
+})
+
+// frames yields each message, with its number as the line.
+func (s *splitter) frames() error {
+	var frame bytes.Buffer
+	for s.line = 1; ; s.line++ {
+		var size uint32
+		err := binary.Read(s, binary.BigEndian, &size)
+		if errors.Is(err, io.EOF) {
+			return nil
+		}
+		if size > MaxRecordBytes {
+			s.tooLong(s.line, "")
+			return nil
+		}
+		if frame.Reset(); err == nil {
+			_, err = io.CopyN(&frame, s, int64(size))
+		}
+		if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
+			s.yield(Record{}, errTornLine)
+			return nil
+		}
+		data := frame.Bytes()
+		if err == nil && bytes.HasPrefix(data, zstdMagic) {
+			data, err = unpackFrame(data)
+		}
+		if err != nil || !s.yield(Record{data, s.source(s.line)}, nil) {
+			return err
+		}
+	}
+}
+
+func unpackFrame(frame []byte) ([]byte, error) {
+	decoder, err := frameDecoder()
+	if err != nil {
+		return nil, err
+	}
+	data, err := decoder.DecodeAll(frame, nil)
+	if len(data) > 1<<20 && len(data)/maxZstdRatio > len(frame) {
+		return nil, refusal{errors.New("refused as a decompression bomb")}
+	}
+	return data, err
+}
+
+func unlessEOF(err error) error {
+	if errors.Is(err, io.EOF) {
+		return nil
+	}
+	return err
+}
