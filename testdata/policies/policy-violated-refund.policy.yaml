@@ -1,0 +1,5 @@
+layers:
+  arguments:
+    tools:
+      refund_order:
+        max: {amount: 200}
