@@ -9,9 +9,11 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"tracewatch/internal/engine"
 	"tracewatch/internal/enginetest"
+	"tracewatch/internal/policy"
 	"tracewatch/trace"
 )
 
@@ -28,6 +30,17 @@ func eachSample(t *testing.T, test func(t *testing.T, path string)) {
 			test(t, path)
 		})
 	}
+}
+
+// configFor adds the sample's policy, if it has one.
+func configFor(t *testing.T, path string) engine.Config {
+	config := enginetest.Config()
+	name := strings.TrimSuffix(filepath.Base(path), ".jsonl") + ".policy.yaml"
+	var err error
+	if config.Policy, err = policy.Load(filepath.Join(samples, "../policies", name), time.Time{}, nil); err != nil && !os.IsNotExist(err) {
+		t.Fatal(err)
+	}
+	return config
 }
 
 // expected reads the "expect" field of each line: the rule and severity of each
@@ -53,7 +66,8 @@ func expected(t *testing.T, path string) []string {
 func TestSamplesGiveExactlyTheExpectedFindings(t *testing.T) {
 	eachSample(t, func(t *testing.T, path string) {
 		want := expected(t, path)
-		for _, f := range enginetest.Findings(trace.Info, enginetest.Read(t, path)...) {
+		findings, _ := trace.InMemory(enginetest.Scan(configFor(t, path), enginetest.Read(t, path)...)).Findings()
+		for _, f := range findings {
 			_, line, _ := f.Path[len(f.Path)-1].Origin.FileLine()
 			got := fmt.Sprintf("line %d: %s %s", line, f.Rule, f.Severity)
 			if i := slices.Index(want, got); i >= 0 {
@@ -70,7 +84,7 @@ func TestSamplesGiveExactlyTheExpectedFindings(t *testing.T) {
 
 func TestSnapshotAtEveryEventChangesNothing(t *testing.T) {
 	eachSample(t, func(t *testing.T, path string) {
-		config := enginetest.Config()
+		config := configFor(t, path)
 		config.Records = false
 		want := enginetest.Scan(config, enginetest.Read(t, path)...)
 
