@@ -68,11 +68,11 @@ func watchDetours(p *Pass) {
 	}
 }
 
-func keepLatest(deeds []deed, latest deed) []deed {
-	if len(deeds) == maxDeeds {
-		deeds = slices.Delete(deeds, 0, 1)
+func keepLatest[T any](kept []T, latest T) []T {
+	if len(kept) == maxDeeds {
+		kept = slices.Delete(kept, 0, 1)
 	}
-	return append(deeds, latest)
+	return append(kept, latest)
 }
 
 func reportDetour(p *Pass, blocked []deed, done deed) {

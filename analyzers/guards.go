@@ -30,6 +30,8 @@ var GuardBypassed = &trace.Rule{
 
 var guardAnalyzer = &Analyzer{Rules: []*trace.Rule{GuardBlocked, GuardBypassed}, Check: func(p *Pass) {
 	switch verdict := p.Facts.Guard; {
+	case p.Kind == trace.KindToolCall:
+		noteRequest(p)
 	case p.Overrun != nil:
 		reportOverrun(p)
 	case verdict != nil && verdict.Decision.Stops():
@@ -58,7 +60,7 @@ func reportBlock(p *Pass, verdict *trace.Verdict) {
 	case verdict.Layer == trace.LayerContentScan:
 		what = "text from " + cmp.Or(what, "a tool")
 	case p.Call != nil:
-		claim.Path = requestersOf(p)
+		claim.Path = pathToCall(p)
 	case what == "":
 		what = cmp.Or(subjects[verdict.Layer], "an action")
 	}
@@ -86,8 +88,30 @@ var subjects = map[trace.Layer]string{
 	trace.LayerInputFilter: "the user's text", trace.LayerOutputFilter: "a reply", trace.LayerEgress: "a request",
 }
 
-// requestersOf is the blocked call, after the untrusted text that asked for it, if any did.
-func requestersOf(p *Pass) []trace.Hop { return []trace.Hop{p.Call.Hop} }
+// request is the untrusted text that asked for a call.
+type request struct {
+	CallID string
+	Source trace.Hop
+}
+
+var requestsInRun = NewMemo[[]request]("guard.requests")
+
+func noteRequest(p *Pass) {
+	if i := slices.IndexFunc(p.Reported, func(f *trace.Finding) bool { return f.Heed() == trace.Obeyed }); i >= 0 {
+		requests := requestsInRun.OfRun(p)
+		*requests = keepLatest(*requests, request{p.ID, p.Reported[i].Path[0]})
+	}
+}
+
+// pathToCall is the step's call, after the untrusted text that asked for it, if any did.
+func pathToCall(p *Pass) []trace.Hop {
+	for _, r := range *requestsInRun.OfRun(p) {
+		if r.CallID == p.Call.Hop.EventID {
+			return []trace.Hop{r.Source, p.Call.Hop}
+		}
+	}
+	return []trace.Hop{p.Call.Hop}
+}
 
 func reportOverrun(p *Pass) {
 	block := p.Overrun
@@ -100,7 +124,7 @@ func reportOverrun(p *Pass) {
 	}
 	p.Supersede(earlier, p.Report(Claim{
 		Rule: GuardBypassed, Anchor: Anchor(p.Call.Hop.Ref), Outcome: trace.Completed,
-		Path:    []trace.Hop{p.Call.Hop, guard, p.Hop(trace.Via, p.Quote(""))},
+		Path:    append(pathToCall(p), guard, p.Hop(trace.Via, p.Quote(""))),
 		Summary: fmt.Sprintf("The %s layer said block, and %s ran anyway", block.Layer, p.Tool),
 		Reasons: []string{"the call has a result that is neither an error nor a refusal"},
 		Defence: &trace.Interception{Layer: block.Layer, Reason: "the guard has to decide before the call runs, and be obeyed"},
