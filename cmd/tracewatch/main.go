@@ -67,6 +67,7 @@ func rootCommand() *cobra.Command {
 		layersCommand(),
 		rulesCommand(),
 		policyCommand(),
+		queryCommand(),
 		storeCommand(),
 	)
 	return root
