@@ -83,7 +83,7 @@ func (im *importer) readStored(*change) error {
 			return err
 		}
 		if keys[r.Key] {
-			im.docs[r.Key] = bytes.Clone(r.Doc)
+			im.docs[r.Key] = r.Doc
 		} else if !cites(im.stored.findings[r.Key], func(run runName) bool { return scanned[run] }) {
 			delete(im.stored.findings, r.Key)
 		}

@@ -1,9 +1,9 @@
 package store
 
 import (
-	"encoding/json"
 	"slices"
 
+	"github.com/goccy/go-json"
 	"github.com/parquet-go/parquet-go"
 
 	"tracewatch/trace"

@@ -197,7 +197,7 @@ func (r *Reader) Records() iter.Seq2[trace.Record, error] {
 }
 
 func yieldRecords(group parquet.RowGroup, yield func(trace.Record, error) bool) error {
-	rows, err := readGroup[row](group)
+	rows, err := readGroup(group)
 	for i := range rows {
 		record, err := rows[i].record()
 		if err != nil {

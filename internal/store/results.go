@@ -1,7 +1,9 @@
 package store
 
 import (
+	"bytes"
 	"cmp"
+	"errors"
 	"maps"
 	"slices"
 
@@ -41,9 +43,20 @@ func newResults() results {
 
 // docRow is the columns of a row that results need.
 type docRow struct {
-	Key  int64  `parquet:"key"`
-	Kind string `parquet:"kind"`
-	Doc  []byte `parquet:"doc,string"`
+	Key  int64
+	Kind string
+	Doc  []byte
+}
+
+func readDocs(group parquet.RowGroup) ([]docRow, error) {
+	var rows []docRow
+	err := eachValue(group, keyColumn, func(_ int64, key parquet.Value) { rows = append(rows, docRow{Key: key.Int64()}) })
+	if err != nil {
+		return nil, err
+	}
+	return rows, errors.Join(
+		eachValue(group, kindColumn, func(i int64, kind parquet.Value) { rows[i].Kind = string(kind.ByteArray()) }),
+		eachValue(group, docColumn, func(i int64, doc parquet.Value) { rows[i].Doc = bytes.Clone(doc.ByteArray()) }))
 }
 
 func everyRow(docRow) bool { return true }
@@ -54,7 +67,7 @@ func (m *manifest) eachStanding(segments []segment, wanted func(docRow) bool, vi
 	for _, s := range slices.Backward(segments) {
 		var rows []docRow
 		err := m.eachGroup(s, func(group parquet.RowGroup) error {
-			more, err := readGroup[docRow](group)
+			more, err := readDocs(group)
 			rows = append(rows, more...)
 			return err
 		})
@@ -108,13 +121,17 @@ func put[T any](into map[int64]*T, from docRow) error {
 
 // gather returns the sorted values of all shards. Where two shards have read
 // the same traces, the one that got further stands.
-func gather[T any](r *Reader, of func(*results) map[int64]*T, progress func(*T) int, order func(a, b T) int) ([]T, error) {
+func gather[T any](r *Reader, of func(*results) map[int64]*T, progress func(*T) int, order func(a, b *T) int) ([]T, error) {
 	var all map[int64]*T
 	err := r.consistently(func() error {
-		all = map[int64]*T{}
+		all = nil
 		for _, shard := range r.shards {
 			if err := shard.results.catchUp(&shard.manifest); err != nil {
 				return err
+			}
+			if all == nil {
+				all = maps.Clone(of(&shard.results))
+				continue
 			}
 			for key, value := range of(&shard.results) {
 				if other := all[key]; other == nil || progress(value) > progress(other) {
@@ -128,7 +145,7 @@ func gather[T any](r *Reader, of func(*results) map[int64]*T, progress func(*T) 
 		return nil, err
 	}
 	values := make([]T, 0, len(all))
-	for _, value := range slices.SortedFunc(maps.Values(all), func(a, b *T) int { return order(*a, *b) }) {
+	for _, value := range slices.SortedFunc(maps.Values(all), order) {
 		values = append(values, *value)
 	}
 	return values, nil
@@ -136,19 +153,27 @@ func gather[T any](r *Reader, of func(*results) map[int64]*T, progress func(*T) 
 
 // Runs returns every run, oldest first.
 func (r *Reader) Runs() ([]trace.Run, error) {
-	return gather(r, func(of *results) map[int64]*trace.Run { return of.runs }, func(run *trace.Run) int { return run.Events }, trace.OldestFirst)
+	return gather(r, func(of *results) map[int64]*trace.Run { return of.runs }, func(run *trace.Run) int { return run.Events },
+		func(a, b *trace.Run) int {
+			// Most differ here, which spares copying them.
+			if order := a.Start.Compare(b.Start); order != 0 {
+				return order
+			}
+			return trace.OldestFirst(*a, *b)
+		})
 }
 
 // Findings returns the latest revision of each finding that stands, worst first.
 func (r *Reader) Findings() ([]trace.Finding, error) {
-	findings, err := gather(r, func(of *results) map[int64]*trace.Finding { return of.findings }, func(f *trace.Finding) int { return f.Revision }, trace.WorstFirst)
+	findings, err := gather(r, func(of *results) map[int64]*trace.Finding { return of.findings }, func(f *trace.Finding) int { return f.Revision },
+		func(a, b *trace.Finding) int { return trace.WorstFirst(*a, *b) })
 	return slices.DeleteFunc(findings, func(f trace.Finding) bool { return f.SupersededBy != "" }), err
 }
 
 // Secrets returns each secret that the agents saw.
 func (r *Reader) Secrets() ([]trace.Secret, error) {
 	return gather(r, func(of *results) map[int64]*trace.Secret { return of.secrets }, func(s *trace.Secret) int { return len(s.Channels) },
-		func(a, b trace.Secret) int {
+		func(a, b *trace.Secret) int {
 			return cmp.Or(cmp.Compare(a.Tenant, b.Tenant), cmp.Compare(a.Name, b.Name), cmp.Compare(a.Fingerprint, b.Fingerprint))
 		})
 }

@@ -18,7 +18,7 @@ func (w *Writer) rewrite(c *change, s segment, wanted func(parquet.RowGroup) ([]
 		if err != nil || len(places) == 0 {
 			return err
 		}
-		rows, err := readGroup[row](group)
+		rows, err := readGroup(group)
 		if err != nil {
 			return err
 		}

@@ -3,10 +3,11 @@ package store
 import (
 	"crypto/sha256"
 	"encoding/binary"
-	"encoding/json"
 	"fmt"
 	"hash/fnv"
 	"time"
+
+	"github.com/goccy/go-json"
 
 	"tracewatch/trace"
 )
@@ -31,9 +32,12 @@ type row struct {
 	Facts  []byte `parquet:"facts,string"`
 }
 
+// The places of columns in row.
 const (
-	keyColumn = iota
-	runKeyColumn
+	keyColumn    = 0
+	runKeyColumn = 1
+	kindColumn   = 7
+	docColumn    = 11
 )
 
 // The kinds of row that are no events.

@@ -81,7 +81,7 @@ func (w *Writer) merge(c *change, parts []segment) error {
 	for _, s := range parts {
 		names, periods = append(names, s.Name), append(periods, s.Periods...)
 		err := w.eachIntactGroup(s, func(group parquet.RowGroup) error {
-			more, err := readGroup[row](group)
+			more, err := readGroup(group)
 			rows = append(rows, more...)
 			return err
 		})
