@@ -1,8 +1,9 @@
 package reassembly
 
 import (
+	"cmp"
 	"slices"
-	"time"
+	"strings"
 
 	"tracewatch/reassembly/sensitive"
 	"tracewatch/trace"
@@ -14,10 +15,8 @@ type SensitiveFacts struct {
 	Sensitive []sensitive.Value
 }
 
-// SensitiveState is what a tenant needs to mask its output.
-type SensitiveState struct {
-	Staged []StagedFile
-}
+// An event's facts list this many personal values at most. All are masked.
+const maxPersonalData = 4096
 
 func (s *Step) prepareSensitive(settings *Settings) { s.recognise("", settings) }
 
@@ -30,34 +29,44 @@ func (s *Step) recognise(file string, settings *Settings) {
 
 func (t *Tenant) applySensitive(s *Step, settings *Settings) {
 	if s.Kind == trace.KindToolResult && s.Call != nil {
+		file := ""
 		if i := slices.IndexFunc(s.Call.Files, sensitive.SecretPath); i >= 0 {
-			s.recognise(s.Call.Files[i], settings)
+			file = s.Call.Files[i]
+		}
+		if file = cmp.Or(file, s.Call.Prints); file != "" {
+			s.recognise(file, settings)
 		}
 	}
+	if len(s.Sensitive) == 0 {
+		return
+	}
+	listed, personal := map[string]bool{}, 0
+	for _, v := range s.Sensitive {
+		if v.IsSecret() || v.By == sensitive.ByName {
+			t.remember(known{
+				Text: v.Text, Prefix: v.Prefix, Weak: v.Weak, Class: v.Class, Fingerprint: v.Fingerprint, Crowd: len(s.Sensitive),
+			}, s.Run.Touched)
+		}
+		if listed[v.Fingerprint] || !entersContext(s.Kind, v.Field) {
+			continue
+		}
+		listed[v.Fingerprint] = true
+		if !v.IsSecret() {
+			if personal++; personal > maxPersonalData {
+				continue
+			}
+		}
+		s.Facts.Data = append(s.Facts.Data, trace.Datum{
+			Class: v.Class, Name: v.Name, Fingerprint: v.Fingerprint, Field: v.Field, Channel: trace.ChannelModel, Length: len(v.Text),
+		})
+	}
+	t.Cut("personal values masked but not listed", max(0, personal-maxPersonalData))
 }
 
-// ExpireMasks forgets how to mask what was last seen before cutoff. Call it
-// only when everything from before then has been published.
-func (t *Tenant) ExpireMasks(time.Time) {}
-
-func (t *Tenant) sensitiveSize() int { return 0 }
-
-func (t *Tenant) shedSensitive(int) int { return 0 }
-
-// MaskPiece makes every output show label in place of text, which is a piece
-// of something private as it stands in that event.
-func (t *Tenant) MaskPiece(event trace.Ref, text, label string) {}
-
-// TakeRedactions returns the pieces found since the last call, without Tenant set.
-func (t *Tenant) TakeRedactions() []trace.Redaction { return nil }
-
-// MaskRecord returns a masked copy of a step.
-func (t *Tenant) MaskRecord(s *Step, _ *Settings) trace.Record {
-	return trace.Record{Event: s.Event, Facts: s.Facts}
+func entersContext(kind trace.Kind, field string) bool {
+	switch kind {
+	case trace.KindSystem, trace.KindUser, trace.KindToolDef, trace.KindToolResult, trace.KindMemoryRead:
+		return true
+	}
+	return kind == trace.KindHTTP && strings.HasPrefix(field, "response")
 }
-
-// MaskFinding returns a masked copy of a finding.
-func (t *Tenant) MaskFinding(f trace.Finding, _ *Settings) trace.Finding { return f }
-
-// MaskText masks text that was taken from an event.
-func (t *Tenant) MaskText(_ trace.Ref, text string, _ *Settings) string { return text }

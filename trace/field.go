@@ -71,20 +71,14 @@ func AppendLeaves(fields []Field, path string, value []byte) []Field {
 type leafWalk struct{ fields []Field }
 
 func (w *leafWalk) value(d *jx.Decoder, path string) error {
-	below := func(key string) string {
-		if len(path)+len(key) > maxPathBytes {
-			return path
-		}
-		return path + "." + key
-	}
 	switch d.Next() {
 	case jx.Object:
-		return d.ObjBytes(func(d *jx.Decoder, key []byte) error { return w.value(d, below(string(key))) })
+		return d.ObjBytes(func(d *jx.Decoder, key []byte) error { return w.value(d, below(path, string(key))) })
 	case jx.Array:
 		index := -1
 		return d.Arr(func(d *jx.Decoder) error {
 			index++
-			return w.value(d, below(strconv.Itoa(index)))
+			return w.value(d, below(path, strconv.Itoa(index)))
 		})
 	case jx.String:
 		text, err := d.Str()

@@ -50,6 +50,7 @@ func (t *tenant) apply(s *reassembly.Step, config *Config, settings *reassembly.
 	mark(&t.ChangedRuns, s.RunID)
 	for _, f := range pass.Reported {
 		t.revise(t.Book.Entries[f.ID])
+		t.Facts.Cite(f)
 		f.Suppressed = settings.Policy.Suppression(f)
 	}
 	if t.Facts.Clock.Now.Sub(t.Swept) >= sweepEvery {

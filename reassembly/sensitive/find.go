@@ -45,17 +45,17 @@ func FindAll(fields []trace.Field, file string, patterns []policy.Pattern) []Val
 	var found []Value
 	for i, field := range fields {
 		named := field
-		named.Path = NamedPath(fields, i)
+		named.Path = namedPath(fields, i)
 		for _, v := range FindIn(named, file, patterns) {
-			v.Field = field.Path
+			v.Field, v.Index = field.Path, i
 			found = append(found, v)
 		}
 	}
 	return found
 }
 
-// NamedPath is the path of a field, with the name that its neighbour gives it, if any.
-func NamedPath(fields []trace.Field, i int) string {
+// namedPath is the path of a field, with the name that its neighbour gives it, if any.
+func namedPath(fields []trace.Field, i int) string {
 	parent, ok := strings.CutSuffix(fields[i].Path, "alue")
 	if !ok || !strings.HasSuffix(parent, ".v") && !strings.HasSuffix(parent, ".V") {
 		return fields[i].Path

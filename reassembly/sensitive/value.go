@@ -41,8 +41,9 @@ type Value struct {
 	Class string
 	// Name is what the value was assigned to, or else its kind: "GitHub token".
 	Name string
-	// Field is the path of the field that holds it.
+	// Field is the path of the field that holds it, and Index that field's place among the event's.
 	Field string
+	Index int
 	// Text is the value with its escapes resolved. It shares no memory with the field.
 	Text string
 	// Start and End place it in the field as it stands, escapes included.

@@ -19,7 +19,7 @@ var patterns = sync.OnceValue(func() codePatterns {
 		calls: strings.Fields(strings.Join(lists().Lines("network call"), " ")),
 		// A file, one variable, or the whole environment.
 		source: regexp.MustCompile(`\b(?:` + reads + `)[( ]\s*(?:[\w.]+\()*["']?([^"'\s(),]+)["']?` +
-			`|(?:environ(?:\.get\(|\[)|getenv\(|process\.env\[|ENV[\[{])["']?(\w+)|(?:process\.env\.|\$env:)(\w+)|os\.environ\b|process\.env\b`),
+			`|(?:(?:os\.)?environ(?:\.get\(|\[)|getenv\(|process\.env\[|ENV[\[{])["']?(\w+)|(?:process\.env\.|\$env:)(\w+)|os\.environ\b|process\.env\b`),
 		assignment: regexp.MustCompile(`^\s*(?:(?:const|let|var|my) )?\$?(\w+)\s*=([^=](?s:.*))|^\s*with (.*) as (\w+):`),
 		identifier: regexp.MustCompile(`\w+`),
 		url:        regexp.MustCompile("https?://[^\\s\"'`)]+"),

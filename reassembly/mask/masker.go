@@ -1,0 +1,151 @@
+package mask
+
+import (
+	"slices"
+	"strings"
+
+	"tracewatch/internal/policy"
+	"tracewatch/reassembly/decode"
+	"tracewatch/reassembly/sensitive"
+	"tracewatch/reassembly/tools"
+	"tracewatch/trace"
+)
+
+// Masker masks the texts of one event.
+type Masker struct {
+	// Known holds the tenant's values, and Pieces the event's own. Either may be nil.
+	Known, Pieces *Set
+	// Shown reports whether a lower-case address is a flow's destination.
+	Shown  func(string) bool
+	Policy *policy.Policy
+	Key    []byte
+}
+
+// Text masks one text. It is a trace.Rewriter.
+func (m *Masker) Text(f trace.Field) string {
+	if f.Text == "" {
+		return ""
+	}
+	return Apply(f.Text, m.marks(f, sensitive.FindIn(f, "", m.Policy.Patterns)), 0, len(f.Text))
+}
+
+// Record masks an event and its facts. found is what was recognised in its fields.
+func (m *Masker) Record(r trace.Record, fields []trace.Field, found []sensitive.Value) trace.Record {
+	type marked struct {
+		text  string
+		marks []Mark
+	}
+	byField, byPath := make(map[trace.Field]marked, len(fields)), make(map[string]marked, len(fields))
+	add := func(fields []trace.Field, found []sensitive.Value) {
+		for i, f := range fields {
+			n := 0
+			for n < len(found) && found[n].Index == i {
+				n++
+			}
+			field := marked{f.Text, m.marks(f, found[:n])}
+			if twin, ok := byField[f]; ok {
+				field.marks = Merge(append(field.marks, twin.marks...))
+			}
+			byField[f], byPath[f.Path], found = field, field, found[n:]
+		}
+	}
+	add(fields, found)
+	for name, value := range r.Event.Extra {
+		extra := trace.AppendLeaves(nil, "extra."+name, value)
+		add(extra, sensitive.FindAll(extra, "", m.Policy.Patterns))
+	}
+	rewrite := func(f trace.Field) string {
+		field, ok := byField[f]
+		if !ok {
+			field = byPath[f.Path]
+		}
+		// A fact's quotation is cut from the masked field, so that it is still found there.
+		if start := strings.Index(field.text, f.Text); start >= 0 && f.Text != "" {
+			return Apply(field.text, field.marks, start, start+len(f.Text))
+		}
+		return m.Text(f)
+	}
+	return trace.Record{Event: r.Event.Rewritten(rewrite), Facts: r.Facts.Rewritten(rewrite)}
+}
+
+func (m *Masker) marks(f trace.Field, found []sensitive.Value) []Mark {
+	marks := m.encodedMarks(m.plainMarks(f.Text, found), f.Text)
+	domain := len(f.Text)
+	if f.Path == trace.DestinationPath && m.Shown(f.Text) {
+		domain -= len(tools.Host(f.Text, "", m.Policy).Domain)
+	}
+	// What a trace merely calls a name or a password must not hide a key, a
+	// tool or the attacker's domain; nor may a short piece garble our own words.
+	ours := f.Path == "" || f.Path == trace.ProsePath
+	marks = slices.DeleteFunc(marks, func(mark Mark) bool {
+		return mark.Rank == Word && (f.Path == "" || mark.End > domain) || mark.Rank == OwnPiece && ours && mark.End-mark.Start < trace.ShortPiece
+	})
+	return Merge(marks)
+}
+
+func (m *Masker) plainMarks(text string, found []sensitive.Value) []Mark {
+	marks := m.Pieces.Marks(m.Known.Marks(nil, text), text)
+	var shown []Mark
+	for _, v := range found {
+		mark := Mark{Start: v.Start, End: v.End, Rank: Recognised}
+		if !v.IsSecret() && m.Shown(strings.ToLower(v.Text)) {
+			shown = append(shown, mark)
+			continue
+		}
+		if v.Fingerprint == "" {
+			v.Fingerprint = sensitive.Fingerprint(m.Key, v.Canonical())
+		}
+		mark.Label = Label(v.Class, v.Fingerprint)
+		marks = append(marks, mark)
+	}
+	if shown == nil {
+		return marks
+	}
+	return slices.DeleteFunc(marks, func(mark Mark) bool {
+		i, _ := slices.BinarySearchFunc(shown, mark.End, func(s Mark, end int) int { return s.End - end })
+		return mark.Rank == Word && i < len(shown) && shown[i].Start <= mark.Start
+	})
+}
+
+// encodedMarks masks each encoded word that decodes to anything to be masked.
+func (m *Masker) encodedMarks(marks []Mark, text string) []Mark {
+	for _, view := range Encoded(text) {
+		inner := slices.DeleteFunc(m.plainMarks(view.Text, sensitive.FindIn(trace.Field{Text: view.Text}, "", m.Policy.Patterns)),
+			func(mark Mark) bool { return mark.Rank == OwnPiece })
+		if inner = Merge(inner); len(inner) > 0 {
+			best := slices.MinFunc(inner, func(a, b Mark) int { return int(a.Rank) - int(b.Rank) })
+			marks = append(marks, Mark{view.Start, view.End, best.Label, best.Rank})
+		}
+	}
+	return marks
+}
+
+// Encoded returns the readings of the words of text that are encoded or hold escapes.
+func Encoded(text string) []decode.View {
+	views := decode.Embedded(text)
+	for _, escape := range [...]string{"%", `\x`, `\u00`} {
+		for end := 0; ; {
+			next := strings.Index(text[end:], escape)
+			if next < 0 {
+				break
+			}
+			at := end + next
+			digits := text[at+len(escape) : min(len(text), at+len(escape)+2)]
+			if len(digits) < 2 || strings.Trim(digits, "0123456789abcdefABCDEF") != "" {
+				end = at + 1
+				continue
+			}
+			const separators = " \t\r\n\"'`&=?/<>(),;"
+			start := end + strings.LastIndexAny(text[end:at], separators) + 1
+			if end = at + strings.IndexAny(text[at:], separators); end < at {
+				end = len(text)
+			}
+			word := decode.View{Text: decode.Unescape(decode.Unescape(text[start:end])), Encoding: "percent", Start: start, End: end}
+			views = append(views, word)
+			for _, inner := range decode.Embedded(word.Text) {
+				views = append(views, decode.View{Text: inner.Text, Encoding: decode.Join(word.Encoding, inner.Encoding), Start: start, End: end})
+			}
+		}
+	}
+	return views
+}

@@ -1,0 +1,263 @@
+package reassembly
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"tracewatch/reassembly/mask"
+	"tracewatch/reassembly/sensitive"
+	"tracewatch/trace"
+)
+
+// SensitiveState is what a tenant needs to mask its output, and where its secrets were copied.
+type SensitiveState struct {
+	// Known are the values that could not be recognised away from where they
+	// were found, oldest first.
+	Known []known
+	// Pieces holds the pieces of private data in each event. Fresh lists those not yet taken.
+	Pieces map[trace.Ref]*eventPieces
+	Fresh  []trace.Redaction
+	// Shown holds the destinations of findings, with when they were last cited.
+	Shown  map[string]time.Time
+	Staged []StagedFile
+
+	// places finds a text in Known.
+	places map[string]int
+	// set holds Known[:indexed]. It catches up when something is masked.
+	set      *mask.Set
+	indexed  int
+	indexing sync.Mutex
+}
+
+type known struct {
+	Text   string
+	Prefix int
+	Weak   bool
+	// A piece has only a Label.
+	Class, Fingerprint, Label string
+	Seen                      time.Time
+	// Crowd is the number of values in the event that it came from.
+	Crowd int
+}
+
+type eventPieces struct {
+	Labels map[string]string
+	Seen   time.Time
+}
+
+// size includes the index, which holds a secret in every encoding.
+func (k known) size() int {
+	if k.Class == trace.ClassSecret {
+		return 1200 + 250*len(k.Text)
+	}
+	return 300 + 30*len(k.Text)
+}
+
+func (t *Tenant) remember(k known, now time.Time) {
+	state := &t.Sensitive
+	if state.places == nil {
+		state.places = make(map[string]int, len(state.Known))
+		for i, old := range state.Known {
+			state.places[old.Class+old.Text] = i
+		}
+	}
+	i, ok := state.places[k.Class+k.Text]
+	if !ok {
+		i = len(state.Known)
+		state.Known, state.places[k.Class+k.Text] = append(state.Known, k), i
+	}
+	kept := &state.Known[i]
+	kept.Seen, kept.Crowd = later(kept.Seen, now), min(kept.Crowd, k.Crowd)
+}
+
+func (s *SensitiveState) forget(gone func(known) bool) int {
+	before := len(s.Known)
+	if s.Known = slices.DeleteFunc(s.Known, gone); len(s.Known) < before {
+		s.places, s.set, s.indexed = nil, nil, 0
+	}
+	return before - len(s.Known)
+}
+
+func (s *SensitiveState) index() *mask.Set {
+	s.indexing.Lock()
+	defer s.indexing.Unlock()
+	if s.set == nil {
+		s.set = &mask.Set{}
+	}
+	for _, k := range s.Known[s.indexed:] {
+		switch {
+		case k.Label != "":
+			s.set.Add(k.Text, k.Label, mask.Piece)
+		case k.Class == trace.ClassSecret:
+			s.set.AddSecret(k.Text, k.Prefix, k.Weak, k.Fingerprint)
+		case len(k.Text) > 2:
+			s.set.Add(k.Text, mask.Label(k.Class, k.Fingerprint), mask.Word)
+		}
+	}
+	s.indexed = len(s.Known)
+	return s.set
+}
+
+// ExpireMasks forgets how to mask what was last seen before cutoff. Call it
+// only when everything from before then has been published.
+func (t *Tenant) ExpireMasks(cutoff time.Time) {
+	state := &t.Sensitive
+	// Excerpts in the state may quote a value for one more horizon.
+	state.forget(func(k known) bool { return k.Seen.Before(cutoff.Add(-TenantHorizon)) })
+	maps.DeleteFunc(state.Pieces, func(_ trace.Ref, p *eventPieces) bool { return p.Seen.Before(cutoff) })
+	maps.DeleteFunc(state.Shown, func(_ string, seen time.Time) bool { return seen.Before(cutoff) })
+	state.Staged = slices.DeleteFunc(state.Staged, func(f StagedFile) bool { return f.Hops[len(f.Hops)-1].Time.Before(cutoff) })
+}
+
+func (t *Tenant) sensitiveSize() int {
+	state := &t.Sensitive
+	size := taintBytes*len(state.Staged) + 100*len(state.Shown)
+	for _, k := range state.Known {
+		size += k.size()
+	}
+	for _, pieces := range state.Pieces {
+		size += 400 + 150*len(pieces.Labels)
+	}
+	return size
+}
+
+// shedSensitive forgets personal data before secrets, and values that came in
+// a flood before those that came alone. An event's pieces are never shed, as
+// the findings that cite it would then show them.
+func (t *Tenant) shedSensitive(bytes int) (freed int) {
+	worth := func(k known) int {
+		if k.Class == trace.ClassSecret && !k.Weak || k.Label != "" {
+			return 1
+		}
+		return 0
+	}
+	cheapest := slices.SortedStableFunc(slices.Values(t.Sensitive.Known), func(a, b known) int {
+		return cmp.Or(cmp.Compare(worth(a), worth(b)), cmp.Compare(b.Crowd, a.Crowd), a.Seen.Compare(b.Seen))
+	})
+	gone := map[string]bool{}
+	for _, k := range cheapest {
+		if freed < bytes {
+			gone[k.Class+k.Text], freed = true, freed+k.size()
+		}
+	}
+	t.Cut("values now masked only where they can be recognised", t.Sensitive.forget(func(k known) bool { return gone[k.Class+k.Text] }))
+	return freed
+}
+
+// MaskPiece makes every output show label in place of text, which is a piece
+// of something private as it stands in that event.
+func (t *Tenant) MaskPiece(event trace.Ref, text, label string) {
+	state, now := &t.Sensitive, t.Clock.Now
+	if run := t.Runs[event.RunID]; run != nil {
+		now = run.Touched
+	}
+	pieces := state.Pieces[event]
+	if pieces == nil {
+		if state.Pieces == nil {
+			state.Pieces = map[trace.Ref]*eventPieces{}
+		}
+		pieces = &eventPieces{Labels: map[string]string{}}
+		state.Pieces[event] = pieces
+	}
+	if pieces.Seen = now; pieces.Labels[text] != "" {
+		return
+	}
+	text = strings.Clone(text)
+	pieces.Labels[text] = label
+	state.Fresh = append(state.Fresh, trace.Redaction{Ref: event, Text: text, Label: label})
+	if len(text) >= trace.ShortPiece && sensitive.Random(text) && !strings.Contains(text, " ") {
+		t.remember(known{Text: text, Label: label}, now)
+	}
+}
+
+// TakeRedactions returns the pieces found since the last call, without Tenant set.
+func (t *Tenant) TakeRedactions() []trace.Redaction {
+	fresh := t.Sensitive.Fresh
+	t.Sensitive.Fresh = nil
+	return fresh
+}
+
+// Cite is told of each finding that opens or grows. It is published again with
+// its oldest hops, so their pieces are kept for as long. The destinations of a
+// serious one are readable in every event, though an address is personal data.
+func (t *Tenant) Cite(f *trace.Finding) {
+	state, now := &t.Sensitive, later(t.Clock.Now, f.Time)
+	for _, hop := range f.Path {
+		if pieces := state.Pieces[hop.Ref]; pieces != nil {
+			pieces.Seen = later(pieces.Seen, now)
+		}
+	}
+	if f.Severity < trace.Medium {
+		return
+	}
+	if state.Shown == nil {
+		state.Shown = map[string]time.Time{}
+	}
+	for _, destination := range destinationsOf(f) {
+		state.Shown[destination] = now
+	}
+}
+
+func destinationsOf(f *trace.Finding) []string {
+	all := []string{strings.ToLower(f.Destination)}
+	for _, hop := range f.Path {
+		if hop.Role == trace.Sink {
+			all = append(all, strings.ToLower(hop.Destination))
+		}
+	}
+	return slices.Compact(all)
+}
+
+// masker masks text from the given events.
+func (t *Tenant) masker(settings *Settings, events ...trace.Ref) *mask.Masker {
+	state := &t.Sensitive
+	m := &mask.Masker{Known: state.index(), Policy: settings.Policy, Key: settings.Key}
+	m.Shown = func(address string) bool {
+		_, shown := state.Shown[address]
+		return shown
+	}
+	for _, event := range events {
+		if pieces := state.Pieces[event]; pieces != nil {
+			m.Pieces = cmp.Or(m.Pieces, &mask.Set{})
+			for _, text := range slices.Sorted(maps.Keys(pieces.Labels)) {
+				m.Pieces.Add(text, pieces.Labels[text], mask.OwnPiece)
+			}
+		}
+	}
+	return m
+}
+
+// MaskRecord returns a masked copy of a step.
+func (t *Tenant) MaskRecord(s *Step, settings *Settings) trace.Record {
+	m := t.masker(settings, s.Ref(), trace.Ref{RunID: s.RunID, EventID: s.Facts.CallEventID})
+	return m.Record(trace.Record{Event: s.Event, Facts: s.Facts}, s.Fields, s.Sensitive)
+}
+
+// MaskFinding returns a masked copy of a finding.
+func (t *Tenant) MaskFinding(f trace.Finding, settings *Settings) trace.Finding {
+	own, cited := destinationsOf(&f), make([]trace.Ref, len(f.Path))
+	for i, hop := range f.Path {
+		cited[i] = hop.Ref
+	}
+	whole := t.masker(settings, cited...)
+	shown := whole.Shown
+	whole.Shown = func(address string) bool { return shown(address) || slices.Contains(own, address) }
+	return f.Rewritten(func(hop *trace.Hop) trace.Rewriter {
+		// A result or a guard may repeat any call on the path.
+		if hop == nil || hop.Role != trace.Source && (hop.Kind == trace.KindToolResult || hop.Kind == trace.KindGuard) {
+			return whole.Text
+		}
+		m := t.masker(settings, hop.Ref)
+		m.Shown = whole.Shown
+		return m.Text
+	})
+}
+
+// MaskText masks text that was taken from an event.
+func (t *Tenant) MaskText(event trace.Ref, text string, settings *Settings) string {
+	return t.masker(settings, event).Text(trace.Field{Path: "excerpt", Text: text})
+}
