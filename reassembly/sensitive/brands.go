@@ -2,6 +2,7 @@ package sensitive
 
 import (
 	_ "embed"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -24,13 +25,15 @@ type brand struct {
 
 type brandTable struct {
 	all []*brand
+	// prefixes are listed by their first byte.
+	prefixes [256][]string
 	// issuers holds each vendor's domains under the words that name it.
 	issuers map[string][]string
 }
 
-var brands = sync.OnceValue(func() brandTable {
+var brands = sync.OnceValue(func() *brandTable {
 	lists := wordlist.Parse(brandsFile)
-	table := brandTable{issuers: map[string][]string{}}
+	table := &brandTable{issuers: map[string][]string{}}
 	for _, line := range lists.Lines("vendors") {
 		words, domains, _ := strings.Cut(line, "|")
 		for word := range strings.FieldsSeq(words) {
@@ -50,6 +53,9 @@ var brands = sync.OnceValue(func() brandTable {
 		name := strings.TrimSpace(columns[0])
 		vendor, _, _ := strings.Cut(strings.ToLower(name), " ")
 		table.all = append(table.all, &brand{name, strings.Fields(columns[1]), alphabets[body[0]], shortest, table.issuers[vendor]})
+		for prefix := range strings.FieldsSeq(columns[1]) {
+			table.prefixes[prefix[0]] = append(table.prefixes[prefix[0]], prefix)
+		}
 	}
 	return table
 })
@@ -118,4 +124,9 @@ func (s *scanner) keyBlock(i int) int {
 		s.add(Value{Class: trace.ClassSecret, Name: "private key", Text: body, Prefix: min(header, len(body)/2), By: ByKeyBlock}, start, end)
 	}
 	return end
+}
+
+// StartsWithBrand reports whether text begins with a vendor's prefix.
+func StartsWithBrand(text string) bool {
+	return text != "" && slices.ContainsFunc(brands().prefixes[text[0]], func(prefix string) bool { return strings.HasPrefix(text, prefix) })
 }
