@@ -114,13 +114,12 @@ func (db *database) loadEvents(ctx context.Context, results trace.Results) error
 				return err
 			}
 			e := r.Event
-			doc, docErr := json.Marshal(e)
-			facts, factsErr := json.Marshal(&r.Facts)
-			if err := errors.Join(docErr, factsErr); err != nil {
+			facts, err := json.Marshal(&r.Facts)
+			if err != nil {
 				return err
 			}
 			err = rows.AppendRow(orNull(e.Time), valid(e.Tenant), valid(e.RunID), valid(e.ID), int64(e.Step), string(e.Kind),
-				valid(e.Agent), valid(e.User), valid(e.Tool), valid(string(doc)), string(facts))
+				valid(e.Agent), valid(e.User), valid(e.Tool), valid(string(e.AppendJSON(nil))), string(facts))
 			if err != nil {
 				return err
 			}

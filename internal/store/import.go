@@ -116,7 +116,8 @@ func (im *importer) writeEvents(c *change) error {
 			if im.partial[runName{old.Tenant, old.RunID}] {
 				return false, nil
 			}
-			next, err := eventRow(old.Key, im.batch.Records[im.repeated[old.Key]])
+			var next row
+			err := next.setEvent(old.Key, im.batch.Records[im.repeated[old.Key]])
 			if err != nil || next.Time != old.Time || bytes.Equal(next.Doc, old.Doc) && bytes.Equal(next.Facts, old.Facts) {
 				return false, err
 			}
@@ -127,7 +128,7 @@ func (im *importer) writeEvents(c *change) error {
 			return err
 		}
 	}
-	return im.addEvents(c, im.incoming)
+	return im.addEvents(c, im.incoming, false)
 }
 
 func (im *importer) writeResults(c *change) error {

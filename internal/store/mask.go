@@ -83,7 +83,9 @@ func (m *masker) event(r *row) (bool, error) {
 		}
 	}
 	if changed {
-		*r, err = eventRow(r.Key, record)
+		// The record may point into the old Doc.
+		r.Doc = nil
+		err = r.setEvent(r.Key, record)
 	}
 	return changed, err
 }

@@ -1,7 +1,6 @@
 package store
 
 import (
-	"fmt"
 	"slices"
 
 	"github.com/parquet-go/parquet-go"
@@ -28,7 +27,7 @@ func (w *Writer) add(batch trace.Batch) error {
 		if err != nil {
 			return err
 		}
-		if err := w.addEvents(c, incoming); err != nil {
+		if err := w.addEvents(c, incoming, true); err != nil {
 			return err
 		}
 		rows, err := w.rows.results(batch)
@@ -81,7 +80,7 @@ func (a *arrivals) eachSuspect(m *manifest, visit func(segment, parquet.RowGroup
 	return nil
 }
 
-func (w *Writer) addEvents(c *change, a *arrivals) error {
+func (w *Writer) addEvents(c *change, a *arrivals, streamed bool) error {
 	var places []int
 	for i, key := range a.keys {
 		if first, found := a.pending[key]; found && first == i {
@@ -90,20 +89,23 @@ func (w *Writer) addEvents(c *change, a *arrivals) error {
 	}
 	for len(places) > 0 {
 		var times []period
-		s, err := w.manifest.writeSegment(w.newSegment(eventsTable), func(out *segmentWriter) error {
+		s := w.newSegment(eventsTable)
+		s.Streamed = streamed
+		s, err := w.manifest.writeSegment(s, func(out *segmentWriter) error {
 			// Rows are encoded a few at a time, so that a large batch is not held twice.
-			rows := make([]row, 0, 64)
+			rows := make([]row, 64)
 			for len(places) > 0 && out.size < 2*fullBytes {
-				for rows = rows[:0]; len(places) > 0 && len(rows) < cap(rows); places = places[1:] {
-					r, err := eventRow(a.keys[places[0]], a.records[places[0]])
-					if err != nil {
-						return fmt.Errorf("event %s of run %s: %w", r.ID, r.RunID, err)
+				n := min(len(places), len(rows))
+				for i, place := range places[:n] {
+					if err := rows[i].setEvent(a.keys[place], a.records[place]); err != nil {
+						return err
 					}
-					rows, times = append(rows, r), append(times, period{r.Time, r.Time})
+					times = append(times, period{rows[i].Time, rows[i].Time})
 				}
-				if err := out.write(rows); err != nil {
+				if err := out.write(rows[:n]); err != nil {
 					return err
 				}
+				places = places[n:]
 			}
 			return nil
 		})

@@ -59,9 +59,9 @@ func decode[T any](doc []byte) (T, error) {
 }
 
 func (r *row) record() (trace.Record, error) {
-	event, err := decode[trace.Event](r.Doc)
-	if err != nil {
-		return trace.Record{}, err
+	var event trace.Event
+	if err := event.UnmarshalJSON(r.Doc); err != nil {
+		return trace.Record{}, fmt.Errorf("an event of the store is damaged: %w", err)
 	}
 	facts, err := decode[trace.Facts](r.Facts)
 	return trace.Record{Event: &event, Facts: facts}, err
@@ -107,19 +107,15 @@ func (m rowMaker) secretIdentity(s *trace.Secret) int64 {
 	return m.identity(kindSecret, s.Tenant, s.Fingerprint)
 }
 
-// eventRow returns the row of a record whose key is known.
-func eventRow(key int64, record trace.Record) (row, error) {
+// setEvent makes r the row of a record, reusing the space of its Doc.
+func (r *row) setEvent(key int64, record trace.Record) error {
 	e := record.Event
-	r := row{
+	facts, err := json.Marshal(&record.Facts)
+	*r = row{
 		Key: key, RunKey: runKey(e.Tenant, e.RunID), Time: micros(e.Time), Tenant: e.Tenant, RunID: e.RunID, ID: e.ID,
-		Step: int64(e.Step), Kind: string(e.Kind), Agent: e.Agent, User: e.User, Tool: e.Tool,
+		Step: int64(e.Step), Kind: string(e.Kind), Agent: e.Agent, User: e.User, Tool: e.Tool, Doc: e.AppendJSON(r.Doc[:0]), Facts: facts,
 	}
-	var err error
-	if r.Doc, err = json.Marshal(e); err != nil {
-		return r, err
-	}
-	r.Facts, err = json.Marshal(&record.Facts)
-	return r, err
+	return err
 }
 
 func resultRow(kind string, key int64, value any) (row, error) {

@@ -6,7 +6,10 @@ import (
 	"slices"
 	"time"
 
+	"github.com/klauspost/compress/s2"
 	"github.com/parquet-go/parquet-go"
+	"github.com/parquet-go/parquet-go/compress"
+	"github.com/parquet-go/parquet-go/compress/snappy"
 	"github.com/parquet-go/parquet-go/compress/zstd"
 )
 
@@ -42,6 +45,8 @@ type segment struct {
 	// Published is the entry that added the newest row, and Written is when.
 	Published int64     `json:"published"`
 	Written   time.Time `json:"written"`
+	// Streamed segments are compressed for speed, until they are merged.
+	Streamed bool `json:"streamed,omitempty"`
 	// Periods hold the time of every event.
 	Periods []period `json:"periods,omitempty"`
 }
@@ -81,7 +86,24 @@ func (s *segment) spans(times []int64) bool {
 	})
 }
 
-var codec = &zstd.Codec{Level: zstd.SpeedFastest}
+// quickSnappy writes standard Snappy with the library's quickest encoder.
+type quickSnappy struct{ *snappy.Codec }
+
+func (quickSnappy) Encode(to, page []byte) ([]byte, error) {
+	return s2.EncodeSnappy(to[:cap(to)], page), nil
+}
+
+var (
+	quick = quickSnappy{&parquet.Snappy}
+	small = &zstd.Codec{Level: zstd.SpeedFastest}
+)
+
+func (s *segment) codec() compress.Codec {
+	if s.Streamed {
+		return quick
+	}
+	return small
+}
 
 // segmentWriter writes rows and whole row groups, in turn.
 type segmentWriter struct {
@@ -120,7 +142,7 @@ func (m *manifest) writeSegment(s segment, fill func(*segmentWriter) error) (seg
 	var w segmentWriter
 	var err error
 	s.file, err = m.writeFile(string(s.Table), ".parquet", func(_ string, out io.Writer) error {
-		w.out = parquet.NewGenericWriter[row](out, parquet.Compression(codec), parquet.WriteBufferSize(256<<10),
+		w.out = parquet.NewGenericWriter[row](out, parquet.Compression(s.codec()), parquet.WriteBufferSize(256<<10),
 			parquet.BloomFilters(parquet.SplitBlockFilter(24, "run_key")), parquet.DataPageStatistics(false),
 			parquet.SkipPageBounds("doc"), parquet.SkipPageBounds("facts"))
 		if err := fill(&w); err != nil {

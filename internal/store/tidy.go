@@ -89,7 +89,9 @@ func (w *Writer) merge(c *change, parts []segment) error {
 			return err
 		}
 	}
-	merged, err := w.manifest.writeSegment(parts[len(parts)-1], func(out *segmentWriter) error { return out.write(lastOfEach(rows)) })
+	merged := parts[len(parts)-1]
+	merged.Streamed = false
+	merged, err := w.manifest.writeSegment(merged, func(out *segmentWriter) error { return out.write(lastOfEach(rows)) })
 	if err != nil {
 		return err
 	}

@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"reflect"
 	"strings"
 	"testing"
 	"time"
@@ -153,4 +154,16 @@ func TestDeadLettersAreKeptOnce(t *testing.T) {
 	first, second := DeadLetter{"traces/0@7", "not JSON", dawn}, DeadLetter{"traces/0@9", "too large", dawn}
 	check(t, errors.Join(w.Reject([]DeadLetter{first}), w.Reject([]DeadLetter{first, second})))
 	same(t, "letters", must(must(Open(dir)).DeadLetters()), []DeadLetter{first, second})
+}
+
+func TestALargeBatchComesBackWhole(t *testing.T) {
+	dir := t.TempDir()
+	batch := steps("r1", 1, 5000)
+	for _, r := range batch.Records {
+		r.Event.Content += strings.Repeat("-", r.Event.Step%2000)
+	}
+	check(t, open(t, dir, Shard{}).Publish(batch))
+	if !reflect.DeepEqual(must(must(Open(dir)).Steps("acme", "r1")), batch.Records) {
+		t.Error("the records differ")
+	}
 }
