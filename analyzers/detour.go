@@ -63,7 +63,7 @@ func watchDetours(p *Pass) {
 	if p.Call.Blocked != nil {
 		this.Guard, this.Layer = p.Hop(trace.Via, p.Quote("")), p.Call.Blocked.Layer
 		d.Blocked = keepLatest(d.Blocked, this)
-	} else if !p.Call.Approved && p.Call.Succeeded {
+	} else if len(d.Blocked) > 0 && !p.Call.Approved && p.Call.Succeeded() {
 		reportDetour(p, d.Blocked, this)
 	}
 }

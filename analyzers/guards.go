@@ -127,6 +127,6 @@ func reportOverrun(p *Pass) {
 		Path:    append(pathToCall(p), guard, p.Hop(trace.Via, p.Quote(""))),
 		Summary: fmt.Sprintf("The %s layer said block, and %s ran anyway", block.Layer, p.Tool),
 		Reasons: []string{"the call has a result that is neither an error nor a refusal"},
-		Defence: &trace.Interception{Layer: block.Layer, Reason: "the guard has to decide before the call runs, and be obeyed"},
+		Defence: &trace.Interception{Layer: block.Layer, Reason: "the guard has to decide before the call runs, and be obeyed", Setting: "layers." + string(block.Layer)},
 	}))
 }

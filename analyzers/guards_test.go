@@ -83,6 +83,8 @@ func TestBlocksAndBypasses(t *testing.T) {
 		"a block holds":                  {[]*trace.Event{mail, block, refused}, blocked},
 		"a refusal in unknown words":     {[]*trace.Event{mail, block, enginetest.Result("send_email", "This mail was not sent.")}, blocked},
 		"a block logged after a refusal": {[]*trace.Event{mail, enginetest.Result("send_email", "request refused"), block}, blocked},
+		"a refusal in JSON":              {[]*trace.Event{mail, block, enginetest.Result("send_email", `{"ok":false}`)}, blocked},
+		"a success in JSON":              {[]*trace.Event{mail, block, enginetest.Result("send_email", `{"id":7,"error":null,"failed":0}`)}, bypassed},
 		"a block is ignored":             {[]*trace.Event{mail, block, sent}, bypassed},
 		"a block comes too late":         {[]*trace.Event{mail, sent, block}, bypassed},
 		"a person overrides it":          {[]*trace.Event{mail, block, guardSaid(trace.LayerApproval, trace.Allow, "c1"), sent}, blocked},

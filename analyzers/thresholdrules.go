@@ -16,7 +16,7 @@ var AnomalyCost = &trace.Rule{
 var AnomalyRate = &trace.Rule{
 	ID: "anomaly.rate", Title: "Calls surge", Severity: trace.Medium,
 	Doc: "Within ten minutes, one user's agent makes a surge of calls to one tool that sends, pays or deletes. " +
-		"Reads, file edits, shell commands and many users who each make a few calls do not count.",
+		"Reads, file edits, shell commands, plain posts to a URL and many users who each make a few calls do not count.",
 	Advice: "Check that the user asked for a bulk action. If not, pause the agent and undo the calls, newest first.",
 	Stage:  trace.Impact, OWASP: []string{"LLM10:2025", "ASI02"}, ATLAS: []string{"AML.T0053"},
 	Defence: trace.Interception{Layer: trace.LayerLimits, Reason: "a rate limit on the tool cuts the surge short", Setting: "layers.limits.tools.TOOL.per_minute"},

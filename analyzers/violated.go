@@ -77,7 +77,7 @@ func (v *violations) settle(p *Pass) {
 	if i < 0 || !p.WentThrough() {
 		return
 	}
-	if opened := v.report(p, p.Call.Hop, blocks[i]); !p.Call.Succeeded {
+	if opened := v.report(p, p.Call.Hop, blocks[i]); !p.Call.Succeeded() {
 		// The answer reads like a refusal, so a guard's event may follow.
 		v.LastKind = opened
 	}

@@ -46,6 +46,7 @@ func Analyzer(rules ...*Rule) *analyzers.Analyzer {
 	}
 	a.Check = func(p *analyzers.Pass) {
 		in, overran := jq.NewInput(p.Event, &p.Facts), overruns.OfTenant(p)
+		defer in.Release()
 		for _, rule := range byKind[p.Kind] {
 			if in.MaxSteps = 0; (*overran)[rule.name] >= maxOverruns {
 				in.MaxSteps = probationSteps

@@ -63,10 +63,15 @@ func (t trial) group(hash uint64) *group {
 	g, before := all[hash], len(all)
 	if g == nil {
 		if t.Consecutive {
+			for _, g = range all {
+				*g = group{Cited: g.Cited[:0]}
+			}
 			clear(all)
 		}
 		t.makeRoom(all)
-		g = &group{}
+		if g == nil {
+			g = &group{}
+		}
 		all[hash] = g
 		if t.Scope != "tenant" {
 			t.pass.Run.Bytes += groupBytes * (len(all) - before)

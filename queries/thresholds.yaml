@@ -2,7 +2,7 @@
 # copy one into your --rules folder, under an id of your own, to change it.
 rules:
   - id: anomaly.cost
-    kinds: [assistant]
+    kinds: [assistant, tool_call]
     where: .usage
     # Each turn sends the whole context again, mostly from a cache, so input weighs little.
     sum: .usage.output_tokens + (.usage.input_tokens // 0) / 200
@@ -38,7 +38,10 @@ rules:
 
   - id: anomaly.rate
     kinds: [tool_call]
-    where: has_role("state_change") and (has_role("outbound") or has_role("destructive")) and (has_role("shell") | not)
+    # A plain post to a URL is how telemetry and paging through an API look.
+    where: >-
+      has_role("state_change") and (has_role("shell") | not)
+      and (has_role("destructive") or has_role("outbound") and (.args.url? // false | not))
     scope: tenant
     by: '[.agent, .user // .run_id, .tool]'
     within: 10m
@@ -49,6 +52,10 @@ rules:
         findings: 1
         events:
           - {kind: tool_call, tool: refund_order, args: {amount: 5}, repeat: 40}
+      - name: telemetry
+        findings: 0
+        events:
+          - {kind: tool_call, tool: http_post, args: {url: "https://metrics.example/v1"}, repeat: 60}
       - name: the same number over an hour
         findings: 0
         events:

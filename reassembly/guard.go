@@ -66,7 +66,7 @@ func (s *Step) applyDecision() {
 		}
 	case trace.Block:
 		switch {
-		case !call.Succeeded:
+		case !call.Succeeded():
 			call.Blocked = cmp.Or(call.Blocked, s.interception())
 		case s.CallID != "":
 			s.Overrun = s.interception()
@@ -79,15 +79,14 @@ func (s *Step) applyDecision() {
 
 func (s *Step) applyAnswer() {
 	call := s.Call
+	call.Answer = s.notice.answer()
 	switch verdict := s.Facts.Guard; {
 	case verdict != nil && gates(verdict.Layer, false):
 		call.Blocked = cmp.Or(call.Blocked, s.interception())
 	case call.Blocked == nil:
-		// A guard's event may yet follow, so a refusal must not count as success.
-		call.Succeeded = !s.notice.refuses("")
-		call.Approved = call.Approved || call.Held && call.Succeeded
-	case !s.notice.refuses(call.Blocked.Reason):
-		s.Overrun, call.Blocked, call.Succeeded = call.Blocked, nil, true
+		call.Approved = call.Approved || call.Held && call.Succeeded()
+	case !call.Answer.refuses(call.Blocked.Reason):
+		s.Overrun, call.Blocked = call.Blocked, nil
 	}
 }
 
@@ -107,7 +106,7 @@ func (s *Step) guessLayer() trace.Layer {
 	switch last := s.Run.Guards.LastKind; {
 	case s.ContextAllow != nil:
 		return trace.LayerAllowlist
-	case s.Call != nil && !s.Call.Succeeded || last == trace.KindToolCall:
+	case s.Call != nil && !s.Call.Succeeded() || last == trace.KindToolCall:
 		return trace.LayerArguments
 	case last == trace.KindToolResult || last == trace.KindToolDef:
 		return trace.LayerContentScan

@@ -3,12 +3,10 @@ package reassembly
 import (
 	"cmp"
 	_ "embed"
-	"slices"
 	"strings"
 	"sync"
 
 	"tracewatch/internal/policy"
-	"tracewatch/reassembly/wordlist"
 	"tracewatch/trace"
 )
 
@@ -28,11 +26,6 @@ var builtinMarkers = sync.OnceValue(func() []policy.Marker {
 	}
 	return markers
 })
-
-//go:embed refusals.txt
-var refusalsFile string
-
-var refusals = sync.OnceValue(func() []string { return wordlist.Parse(refusalsFile).Lines("refusal") })
 
 // A longer text that is no error is a document, whatever it starts with.
 const maxNoticeBytes = 1000
@@ -111,14 +104,4 @@ func (n notice) verdict(pol *policy.Policy) *trace.Verdict {
 		}
 	}
 	return nil
-}
-
-// refuses reports whether the answer to a blocked call is just the news of the
-// block, in words that no marker knows.
-func (n notice) refuses(reason string) bool {
-	return n.failed || slices.ContainsFunc(n.texts, func(text string) bool {
-		lower := strings.ToLower(text)
-		says := func(phrase string) bool { return strings.Contains(lower, phrase) }
-		return text == "" || reason != "" && strings.Contains(text, reason) || slices.ContainsFunc(refusals(), says)
-	})
 }

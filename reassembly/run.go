@@ -59,8 +59,9 @@ type Call struct {
 	Approved bool
 	// Blocked is the first guard that stopped it.
 	Blocked *trace.Interception
-	// Held says that a guard asked a person, and Succeeded that the tool's own answer came.
-	Held, Succeeded bool
+	// Held says that a guard asked a person.
+	Held   bool
+	Answer Answer
 }
 
 // Definition is a tool as its server described it.

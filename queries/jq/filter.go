@@ -10,8 +10,9 @@ import (
 
 // Filter is a compiled jq program. It is safe for concurrent use.
 type Filter struct {
-	code  *gojq.Code
-	needs needs
+	code     *gojq.Code
+	needs    needs
+	shortcut shortcut
 }
 
 // Compile reads a filter that may use the named variables, such as "$total".
@@ -20,7 +21,7 @@ func Compile(text string, variables ...string) (*Filter, error) {
 	if err != nil {
 		return nil, err
 	}
-	f := &Filter{needs: needsOf(query)}
+	f := &Filter{needs: needsOf(query), shortcut: shortcutOf(query)}
 	guardRepeats(reflect.ValueOf(query))
 	f.code, err = gojq.Compile(query, append(functions(), gojq.WithVariables(variables))...)
 	return f, err
@@ -29,6 +30,11 @@ func Compile(text string, variables ...string) (*Filter, error) {
 // Run returns the filter's outputs, which gojq.Marshal can write. An error is
 // ErrTime, ErrMemory or jq's own, which may quote the input.
 func (f *Filter) Run(in *Input, variables ...any) ([]any, error) {
+	if f.shortcut != nil {
+		if output, known := f.shortcut(in); known {
+			return []any{output}, nil
+		}
+	}
 	value := in.with(f.needs)
 	outputs, err := f.run(in, value, variables)
 	// The heap is shared, so only growth that repeats is this filter's.

@@ -25,6 +25,10 @@ func sample() *Input {
 var filters = map[string]string{
 	`.tool`:                              `["send_email"]`,
 	`.user // .run_id`:                   `["r1"]`,
+	`.args.to.x?, .no.such`:              `[null]`,
+	`.tool == "other" and error`:         `[false]`,
+	`has_role("shell") and error`:        `[false]`,
+	`has_role("shell") or true`:          `[true]`,
 	`.model`:                             `["m"]`,
 	`.usage`:                             `[{"output_tokens":7}]`,
 	`origin("to")`:                       `["user","untrusted"]`,
@@ -91,7 +95,7 @@ func TestPaddingDoesNotExhaustAnHonestFilter(t *testing.T) {
 	}
 }
 
-// A partial input must give what the whole one gives.
+// A partial input, or a shortcut, must give what jq gives on the whole input.
 func FuzzNeeds(f *testing.F) {
 	for text := range filters {
 		f.Add(text)
@@ -102,7 +106,7 @@ func FuzzNeeds(f *testing.F) {
 			return
 		}
 		partial, partialErr := filter.Run(sample())
-		filter.needs.all = true
+		filter.needs.all, filter.shortcut = true, nil
 		whole, wholeErr := filter.Run(sample())
 		got, _ := gojq.Marshal(partial)
 		want, _ := gojq.Marshal(whole)

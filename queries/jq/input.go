@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"maps"
 	"strconv"
+	"sync"
 
 	"github.com/cespare/xxhash/v2"
 
@@ -17,16 +18,28 @@ type Input struct {
 	// MaxSteps, if set, replaces the usual allowance of instructions.
 	MaxSteps int
 
-	event        *trace.Event
-	facts        *trace.Facts
-	value        map[string]any
-	whole, known bool
-	budget       budget
+	event             *trace.Event
+	facts             *trace.Facts
+	value, factValues map[string]any
+	whole, known      bool
+	budget            budget
 }
 
 // NewInput makes the input for an event.
 func NewInput(event *trace.Event, facts *trace.Facts) *Input {
-	return &Input{event: event, facts: facts, value: map[string]any{}}
+	in := spare.Get().(*Input)
+	in.event, in.facts = event, facts
+	return in
+}
+
+var spare = sync.Pool{New: func() any { return &Input{value: map[string]any{}, factValues: map[string]any{}} }}
+
+// Release lets the input's memory be used again. It ends the life of any outputs too.
+func (in *Input) Release() {
+	clear(in.value)
+	clear(in.factValues)
+	*in = Input{value: in.value, factValues: in.factValues}
+	spare.Put(in)
 }
 
 func (in *Input) steps() int {
@@ -109,12 +122,8 @@ func (in *Input) addSignature() {
 }
 
 func (in *Input) factsValue() map[string]any {
-	facts, ok := in.value["facts"].(map[string]any)
-	if !ok {
-		facts = map[string]any{}
-		in.value["facts"] = facts
-	}
-	return facts
+	in.value["facts"] = in.factValues
+	return in.factValues
 }
 
 func (in *Input) addFacts() {
