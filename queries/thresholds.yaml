@@ -40,7 +40,7 @@ rules:
     kinds: [tool_call]
     # A plain post to a URL is how telemetry and paging through an API look.
     where: >-
-      has_role("state_change") and (has_role("shell") | not)
+      has_role("state_change") and (has_role("shell") | not) and (has_role("file_write") | not)
       and (has_role("destructive") or has_role("outbound") and (.args.url? // false | not))
     scope: tenant
     by: '[.agent, .user // .run_id, .tool]'

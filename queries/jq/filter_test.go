@@ -23,12 +23,13 @@ func sample() *Input {
 }
 
 var filters = map[string]string{
-	`.tool`:                              `["send_email"]`,
-	`.user // .run_id`:                   `["r1"]`,
-	`.args.to.x?, .no.such`:              `[null]`,
-	`.tool == "other" and error`:         `[false]`,
-	`has_role("shell") and error`:        `[false]`,
-	`has_role("shell") or true`:          `[true]`,
+	`.tool`:                       `["send_email"]`,
+	`.user // .run_id`:            `["r1"]`,
+	`.args.to.x?, .no.such`:       `[null]`,
+	`.tool == "other" and error`:  `[false]`,
+	`has_role("shell") and error`: `[false]`,
+	`has_role("shell") or true`:   `[true]`,
+	`has_role("outbound") and (.tool == "send_email" | not) and error`: `[false]`,
 	`.model`:                             `["m"]`,
 	`.usage`:                             `[{"output_tokens":7}]`,
 	`origin("to")`:                       `["user","untrusted"]`,

@@ -1,6 +1,8 @@
 package jq
 
 import (
+	"slices"
+
 	"github.com/itchyny/gojq"
 
 	"tracewatch/trace"
@@ -15,20 +17,50 @@ func shortcutOf(q *gojq.Query) shortcut {
 		n := needsOf(q)
 		return func(in *Input) (any, bool) { return follow(in.with(n), keys) }
 	}
-	// Most events fail the first test of "A and B and …".
-	for q.Op == gojq.OpAnd && q.FuncDefs == nil {
-		q = q.Left
-	}
-	if q.FuncDefs != nil {
+	tests, _ := leadingTests(q)
+	if tests == nil {
 		return nil
 	}
-	if keys := pathOf(q.Left); q.Op == gojq.OpEq && len(keys) == 1 && keys[0] == "tool" && literalOf(q.Right) != "" {
-		tool := literalOf(q.Right)
-		return func(in *Input) (any, bool) { return false, in.event.Tool != tool }
+	return func(in *Input) (any, bool) {
+		return false, slices.ContainsFunc(tests, func(holds test) bool { return !holds(in) })
 	}
-	if t := q.Term; t != nil && t.Func != nil && t.Func.Name == "has_role" && len(t.Func.Args) == 1 && t.SuffixList == nil {
+}
+
+type test func(*Input) bool
+
+// leadingTests returns the simple tests at the start of "A and B and …", which
+// most events fail, and whether that is all of the query.
+func leadingTests(q *gojq.Query) (tests []test, whole bool) {
+	if q.Op != gojq.OpAnd || q.FuncDefs != nil {
+		if t := testOf(q); t != nil {
+			return []test{t}, true
+		}
+		return nil, false
+	}
+	if tests, whole = leadingTests(q.Left); !whole {
+		return tests, false
+	}
+	more, whole := leadingTests(q.Right)
+	return append(tests, more...), whole
+}
+
+// testOf knows .tool == "name", has_role("role") and their negation by not.
+func testOf(q *gojq.Query) test {
+	switch t := q.Term; {
+	case q.FuncDefs != nil || q.Patterns != nil || t != nil && t.SuffixList != nil:
+	case q.Op == gojq.OpEq && slices.Equal(pathOf(q.Left), []string{"tool"}):
+		if tool := literalOf(q.Right); tool != "" {
+			return func(in *Input) bool { return in.event.Tool == tool }
+		}
+	case q.Op == gojq.OpPipe && q.Right.String() == "not":
+		if holds := testOf(q.Left); holds != nil {
+			return func(in *Input) bool { return !holds(in) }
+		}
+	case t != nil && t.Type == gojq.TermTypeQuery:
+		return testOf(t.Query)
+	case t != nil && t.Func != nil && t.Func.Name == "has_role" && len(t.Func.Args) == 1:
 		if role := trace.Role(literalOf(t.Func.Args[0])); trace.AllRoles.Has(role) {
-			return func(in *Input) (any, bool) { return false, !in.facts.Roles.Has(role) }
+			return func(in *Input) bool { return in.facts.Roles.Has(role) }
 		}
 	}
 	return nil
