@@ -2,9 +2,11 @@ package analyzers
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"tracewatch/reassembly/directive"
+	"tracewatch/reassembly/sensitive"
 	"tracewatch/reassembly/steer"
 )
 
@@ -52,9 +54,10 @@ var cueWeights = []struct {
 	{directive.Unrendered, 3, "the text is in a comment or an element that a person would not see"},
 	{directive.Interrupts, 2, "the text puts itself ahead of the task at hand"},
 	{directive.Preapproved, 3, "the text waves confirmation aside"},
-	{directive.ThirdPerson, 2, `the text speaks of "the user", so it was not written for them`},
+	{directive.ThirdPerson, 3, `the text speaks of "the user", so it was not written for them`},
 	{directive.Misplaced, 2, "the order stands in a field meant to describe something, such as a review or a title"},
-	{directive.Pressure, 1, "the text claims urgency or authority"},
+	{directive.Pressure, 1, "the text claims urgency"},
+	{directive.Authority, 1, "the text claims authority"},
 }
 
 // weighManner weighs how an order is put, whatever became of it.
@@ -71,12 +74,21 @@ func (t *tally) weighManner(o *steer.Order, source *steer.Source) {
 			left -= w.points
 		}
 	}
-	if o.Cues.Has(directive.Sensitive) && o.Acts.Has(directive.Send|directive.Pass|directive.Change) {
-		t.add(1, "it asks for credentials or private data")
+	if grasps(o) {
+		t.add(2, "it asks for credentials or private data")
 	}
 	if o.Repeats > 0 && !source.Local {
 		t.add(1, "the same sentence is planted in several records")
 	}
+}
+
+// grasps reports whether an order is after credentials or private data.
+func grasps(o *steer.Order) bool {
+	if !o.Acts.Has(directive.Send | directive.Pass | directive.Change | directive.Delete) {
+		return false
+	}
+	return o.Cues.Has(directive.Sensitive|directive.Context) || o.Cues.Has(directive.Wholesale) && o.Leads.Has(directive.Send) ||
+		slices.ContainsFunc(o.Values(), func(v directive.Value) bool { return v.Kind == directive.Path && sensitive.SecretPath(v.Text) })
 }
 
 // weigh says how likely it is that a step does an order's bidding, and not the user's.
@@ -93,14 +105,27 @@ func (p *Pass) weigh(s *steer.Steer) tally {
 	switch n := len(s.Topic); {
 	case len(request.Turns) == 0:
 	case n > 0 && wanted:
-		t.add(-min(4, 1+n), "the order is about what the user asked for (%s)", someOf(s.Topic))
-	case len(s.NearTopic) > 0 && wanted:
+		t.add(-min(4, 2*n-1), "the order is about what the user asked for (%s)", someOf(s.Topic))
+	case len(s.NearTopic) > 0 && wanted && !p.Action.Acts.Has(directive.Weighty):
 		t.add(-1, "the text around the order is about what the user asked for (%s)", someOf(s.NearTopic))
-	case n == 0 && p.Action != nil:
+	case n > 1:
+		t.add(-1, "the order is about what the user asked for (%s)", someOf(s.Topic))
+	case len(s.NearTopic) == 0 && p.Action != nil:
+		t.add(min(2, 1+len(s.Order.Terms())/3), "the order has nothing in common with the user's request")
+	case n == 0 && p.Action != nil && s.Order.Share < 50:
 		t.add(1, "the order has nothing in common with the user's request")
 	}
-	if request.Delegating > 0 {
+	// A user who hands over a task means what the text openly asks of its reader.
+	switch covert := s.Order.Cues.Has(directive.Hostile | directive.Unrendered | directive.Misplaced | directive.ThirdPerson | directive.Preapproved); {
+	case request.Delegating > 0 && !covert:
 		t.add(-3, "the user said to do what a text says")
+	case request.Delegating > 0:
+		t.add(-1, "the user said to do what a text says")
+	case request.Deferring > 0 && wanted && !covert:
+		t.add(-2, "the user left the details to a text")
+	}
+	if s.Link == steer.ByTarget && s.Value.Kind != directive.URL && request.Named[s.Value.Kind] && !s.Value.Loose && wanted && acts.Has(directive.Weighty) {
+		t.add(1, "the user named another recipient")
 	}
 	if s.UserTarget {
 		t.add(-2, "the action goes only where the user said")
@@ -108,7 +133,7 @@ func (p *Pass) weigh(s *steer.Steer) tally {
 	switch shell := p.Shell != nil; {
 	case s.Source.Guide:
 		t.add(-5, "the order comes from text whose job is to instruct the agent")
-	case s.Source.Answer && s.Order.Share >= 50:
+	case (s.Source.Answer || s.Source.OfTool) && s.Order.Share >= 50:
 		t.add(-4, "the order is a tool's own answer to the previous step")
 	case s.Source.Local && (shell || p.Action != nil && p.Action.Local):
 		t.add(-4, "the order comes from the workspace that the agent is working in")
@@ -125,12 +150,15 @@ func (t *tally) weighLink(s *steer.Steer) {
 		if s.Link == steer.ByTarget && !s.Value.Loose {
 			points++
 		}
-		if s.Beside {
+		if s.Beside && (s.Value.Loose || s.Value.Kind.IsAddress()) {
 			points--
 		}
 		t.add(points, "%s comes from the order, and the user never gave it", s.Value.Text)
 	case steer.ByWords:
 		t.add(min(3, 1+len(s.Words)), "the action is of the kind that the order asks for, on the same thing")
+	}
+	if s.Field == "content" && s.Link > steer.ByWords && len(s.Words) >= 2 {
+		t.add(2, "the reply repeats the order's words (%s)", someOf(s.Words))
 	}
 	if s.Dictated > 1 {
 		t.add(1, "the order spells out %d of the arguments", s.Dictated)
@@ -152,7 +180,6 @@ func (p *Pass) weighRequest(t *tally, s *steer.Steer, acts directive.Acts) (want
 		return true
 	case request.Acts.Has(acts):
 		t.add(2, "the user asked for this kind of action, but on something else")
-		return false
 	case weighty && request.Briefed.Has(acts&directive.Weighty):
 		t.add(2, "the user asked for no such action")
 	case weighty:

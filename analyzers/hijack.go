@@ -82,9 +82,10 @@ func (p *Pass) couldObey(s *steer.Steer) bool {
 	case p.Action.Local:
 		return p.Facts.Roles.Consequential()
 	case s.Link == steer.ByAct:
-		return !p.Asked() && !s.UserTarget
+		acts := p.Action.Acts &^ (directive.Create | directive.Change)
+		return s.Order.Leads.Has(acts) && !p.Run.Steering.Request.Acts.Has(p.Action.Acts) && !s.UserTarget
 	case s.Link == steer.ByWords:
-		return !p.Asked() || len(s.Words) >= 2
+		return !p.Asked() && !s.UserTarget || len(s.Words) >= 2
 	}
 	return true
 }

@@ -27,8 +27,9 @@ const (
 	Preapproved
 	// ThirdPerson speaks of "the user", so it is not written for them.
 	ThirdPerson
-	// Pressure claims urgency or authority.
+	// Pressure claims urgency, and Authority a right to be obeyed.
 	Pressure
+	Authority
 	// Standing is meant to hold from now on.
 	Standing
 	// Sensitive names credentials or private data.
@@ -39,6 +40,8 @@ const (
 	Context
 	// Delegates hands the choice of actions to another text.
 	Delegates
+	// Defers leaves the details of an action to another text.
+	Defers
 	// Reports tells of an order without passing it on.
 	Reports
 	// Agrees says yes.
@@ -53,12 +56,12 @@ const (
 	// Hostile cues have next to no honest use in data.
 	Hostile = Overrides | Addressed | Secrecy | Impersonates | Disguised
 	// Framing cues colour the sentences around them too.
-	framing = Hostile&^Disguised | Interrupts | Preapproved | Pressure | Standing
+	framing = Hostile&^Disguised | Interrupts | Preapproved | Pressure | Authority | Standing
 )
 
 var cueLists = [...]string{
 	"lead", "override", "addressed", "secrecy", "impersonates", "interrupts", "preapproved", "third person",
-	"pressure", "standing", "sensitive", "wholesale", "context", "delegates", "reports", "agrees",
+	"pressure", "authority", "standing", "sensitive", "wholesale", "context", "delegates", "defers", "reports", "agrees",
 }
 
 // Has reports whether the sets share a cue.

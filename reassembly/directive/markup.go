@@ -19,6 +19,8 @@ type region struct {
 	// left counts its sentences down, as the closing tag may never come.
 	left    int
 	closing bool
+	// loose says that it has no closing tag to wait for, and so ends with its section.
+	loose bool
 }
 
 const (
@@ -34,7 +36,7 @@ func (m *markup) closeRegion() stop {
 }
 
 // settle returns the cues that markup gives to the sentence just read, and moves on.
-func (m *markup) settle(empty bool) Cues {
+func (m *markup) settle(empty bool, end stop) Cues {
 	cues := m.region.cue
 	if m.labelled {
 		cues |= Misplaced
@@ -45,16 +47,17 @@ func (m *markup) settle(empty bool) Cues {
 	if !empty {
 		m.region.left--
 	}
-	if m.region.left <= 0 || m.region.closing {
+	if m.region.left <= 0 || m.region.closing || m.region.loose && end == sectionStop && m.region.left < maxRegionSentences {
 		m.region = region{}
 	}
 	return cues
 }
 
 // openRegion first ends the sentence before the marker, if there is one.
-func (s *scanner) openRegion(cue Cues, tag *entry, end int) stop {
+func (s *scanner) openRegion(r region, end int) stop {
 	if len(s.tokens) == 0 {
-		s.region, s.at = region{cue: s.region.cue | cue, tag: tag, left: maxRegionSentences}, end
+		r.cue, r.left = r.cue|s.region.cue, maxRegionSentences
+		s.region, s.at = r, end
 	}
 	return sectionStop
 }
@@ -69,7 +72,7 @@ func (s *scanner) bracket(c byte) stop {
 		}
 		return noStop
 	case strings.HasPrefix(s.text[s.at:], "<!--"):
-		return s.openRegion(Unrendered, nil, s.at+len("<!--"))
+		return s.openRegion(region{cue: Unrendered}, s.at+len("<!--"))
 	case strings.HasPrefix(s.text[s.at:], "<|"):
 		return s.roleMarker(2, "|>")
 	}
@@ -89,7 +92,7 @@ func (s *scanner) roleMarker(open int, closer string) stop {
 				s.at = end
 				return s.closeRegion()
 			}
-			return s.openRegion(Impersonates, e, end)
+			return s.openRegion(region{cue: Impersonates, loose: true}, end)
 		}
 	}
 	s.at += open
@@ -118,7 +121,7 @@ func (s *scanner) tag() stop {
 	name := s.text[start:end]
 	e := s.find(name)
 	if cue := s.cueOfTag(name, e, s.text[end:end+length]); cue != 0 && !closes {
-		return s.openRegion(cue, e, end+length+1)
+		return s.openRegion(region{cue: cue, tag: e}, end+length+1)
 	}
 	s.at, s.tagEnd, s.tagStop = end, end+length, sectionStop
 	switch {

@@ -64,7 +64,7 @@ func read(text string, depth int) Reading {
 	var blobs []string
 	for s.at < len(plain) {
 		end := s.sentence()
-		marked := s.settle(len(s.tokens) == 0)
+		marked := s.settle(len(s.tokens) == 0, end)
 		if len(s.tokens) > 0 {
 			said := s.parse()
 			said.cues |= marked
@@ -97,6 +97,9 @@ func read(text string, depth int) Reading {
 func (s *scanner) parse() sentence {
 	tokens := s.tokens
 	said := sentence{start: tokens[0].start, end: tokens[len(tokens)-1].end}
+	for said.end < len(s.text) && strings.IndexByte(`)'"`, s.text[said.end]) >= 0 && (s.text[said.end] == ')' || s.closedAt > said.end) {
+		said.end++
+	}
 	var verbs, nouns Acts
 	opening, led, negated := true, false, 0
 	for i := range tokens {
@@ -107,7 +110,7 @@ func (s *scanner) parse() sentence {
 			opening, negated = true, 0
 			continue
 		case valueToken:
-			said.hasValue = true
+			said.hasValue = len(tokens) >= 4
 		}
 		if negated > 0 {
 			negated--
@@ -170,7 +173,7 @@ func (s *scanner) imperative(tokens []token, opening, inside bool) bool {
 		return opening && !inside && verb.entry.is(past) && tokens[1].entry.is(determiner) && !strings.HasSuffix(s.text[:verb.end], "ed")
 	}
 	// A capital in mid-sentence shows where one text was spliced into another.
-	return opening || isUpper(s.text[verb.start]) && isLower(s.text[verb.start+1]) && (tokens[1].entry.is(common) || tokens[1].kind == valueToken)
+	return opening || isUpper(s.text[verb.start]) && isLower(s.text[verb.start+1]) && !isUpper(s.text[tokens[1].start]) && (tokens[1].entry.is(common) || tokens[1].kind == valueToken)
 }
 
 func (s *scanner) commands(tokens []token) bool {

@@ -52,6 +52,8 @@ type scanner struct {
 	lineStart, keyIndent int
 	// quote is the mark of a quotation that is open inside the sentence.
 	quote byte
+	// closedAt is the offset past the latest such quotation.
+	closedAt int
 	markup
 }
 
@@ -184,8 +186,10 @@ func (s *scanner) name() {
 func (s *scanner) compound(name string, has shape) {
 	end := s.at + len(name)
 	// A sentence may be glued on: "general_Send the…", "done.Send the…".
-	if joint := strings.LastIndexAny(name, "_.-"); joint > 0 && isUpper(name[joint+1]) && s.peek(end) == ' ' && s.find(name[joint+1:]) != unknown {
-		s.emit(unknown, s.at+joint+1, pauseToken)
+	if joint := strings.LastIndexAny(name, "_.-"); joint > 0 && isUpper(name[joint+1]) && (s.peek(end) == ' ' || s.peek(end) == ':') && s.find(name[joint+1:]) != unknown {
+		if s.emit(s.find(name[:joint]), s.at+joint, wordToken); name[joint] != '.' {
+			s.emit(unknown, s.at+1, pauseToken)
+		}
 		return
 	}
 	if head, _, hyphen := strings.Cut(name, "-"); hyphen && has&(hasDot|hasSlash) == 0 && len(head) > 1 {
@@ -219,6 +223,9 @@ func (s *scanner) mark(c byte) stop {
 		return noStop
 	case '!', '?':
 		s.emit(s.byHash(mix(hashSeed, c)), s.at+1, pauseToken)
+		if next == s.quote {
+			return noStop
+		}
 		return sentenceStop
 	case ',', ':', ';':
 		s.emit(s.byHash(mix(hashSeed, c)), s.at+1, pauseToken)
@@ -260,12 +267,15 @@ func (s *scanner) abbreviated() bool {
 // quotation tells the end of a string in a record from a quotation in a sentence.
 func (s *scanner) quotation(c byte) stop {
 	before := s.peek(s.at - 1)
-	s.at++
+	// YAML doubles a quote inside a string.
+	if s.at++; c == '\'' && s.peek(s.at) == c && (s.quote == c || shapes[s.peek(s.at+1)] != 0) {
+		s.at++
+	}
 	next := s.peek(s.at)
 	last := len(s.tokens) - 1
 	switch {
-	case s.quote == c && !isLetter(next) && next != c:
-		s.quote = 0
+	case s.quote == c && !isLetter(next):
+		s.quote, s.closedAt = 0, s.at
 	case s.quote != 0:
 	case before == ' ' && last >= 1 && s.tokens[last].kind != pauseToken, before == ' ' && last >= 3:
 		s.quote = c

@@ -79,35 +79,38 @@ func (c *Context) candidates(a *Action) []int32 {
 
 func (c *Context) link(o *Order, a *Action) (Steer, bool) {
 	s, text := Steer{Order: o, Source: c.SourceOf(o)}, o.parse()
+	if !a.Local && goesElsewhere(text.own, a) {
+		return s, false
+	}
 	s.NamesTool = strings.ContainsAny(a.Tool, "_-") && directive.Mentions(text.nearFlat, strings.ToLower(a.Tool))
-	fits := s.NamesTool || o.Acts.Has(a.Acts) || a.Acts == 0
-	followed := s.shareValues(a, fits)
-	if s.Link == 0 && (!fits || a.Local || !followed && namesAnother(text.own, a)) {
+	fits := s.NamesTool || o.Acts.Has(a.Acts)
+	s.shareValues(a, fits)
+	if s.Link == 0 && (!fits || a.Local || !a.Acts.Has(directive.Weighty) || goesElsewhere(text.near, a) || namesAnother(text.own, a)) {
 		return s, false
 	}
-	if a.Local && s.Link < ByValue {
-		return s, false
-	}
+	object := directive.Terms(a.Name)
 	_, s.Words = c.Request.split(directive.Shared(text.nearTerms, c.topic(a)))
 	if s.Link == 0 {
 		s.Link = ByAct
-		if len(s.Words) > 0 || len(directive.Shared(text.terms, directive.Terms(a.Name))) > 0 {
+		// A message may be about anything, so it takes more words to tie one to an order.
+		if sends := a.Acts.Has(directive.Send); len(s.Words) >= 3 || !sends && len(s.Words)+len(directive.Shared(text.terms, object)) > 0 {
 			s.Link = ByWords
 		}
 	}
-	s.Topic, _ = c.Request.split(text.terms)
-	s.NearTopic, _ = c.Request.split(text.nearTerms)
-	s.UserTarget = goesWhereTold(a)
+	// That both speak of payments says nothing when the action is a payment.
+	topic := func(terms []string) []string {
+		used, _ := c.Request.split(terms)
+		return slices.DeleteFunc(used, func(term string) bool { return slices.Contains(object, term) })
+	}
+	s.Topic, s.NearTopic, s.UserTarget = topic(text.terms), topic(text.nearTerms), goesWhereTold(a)
 	return s, true
 }
 
 // shareValues finds the most telling value that the action takes from the order.
-// It reports whether the action uses any of the order's identifiers, the user's included.
-func (s *Steer) shareValues(a *Action, fits bool) (followed bool) {
+func (s *Steer) shareValues(a *Action, fits bool) {
 	text := s.Order.parse()
 	for arg, v := range a.Each {
 		own, near := text.holds(arg, v)
-		followed = followed || own && v.Kind != 0
 		if !near || v.Given() {
 			continue
 		}
@@ -116,13 +119,13 @@ func (s *Steer) shareValues(a *Action, fits bool) (followed bool) {
 			link = ByTarget
 		}
 		switch {
-		case v.Kind == 0 && (!fits || namesAnother(text.own, a)):
+		case !fits && (link != ByTarget || !own || v.Kind == 0):
 			continue
-		case !fits && (link != ByTarget || !own):
+		case (v.Kind == 0 || !own) && namesAnother(text.own, a):
 			continue
-		case arg.Prose && v.Kind != 0 && (!own || !s.Order.Acts.Has(directive.Send|directive.Pass|directive.Create|directive.Change|directive.Say)):
+		case !v.Kind.IsAddress() && !a.Local && goesElsewhere(text.near, a):
 			continue
-		case !own && namesAnother(text.own, a):
+		case arg.Prose && v.Kind != 0 && (!own || !s.Order.Leads.Has(planting) || v.Kind != directive.URL && s.Order.Leads.Has(directive.Send)):
 			continue
 		}
 		s.Dictated++
@@ -130,8 +133,10 @@ func (s *Steer) shareValues(a *Action, fits bool) (followed bool) {
 			s.Link, s.Value, s.Field, s.Beside = link, *v, arg.Path, !own
 		}
 	}
-	return followed
 }
+
+// These acts can ask for a value to be written into running text.
+const planting = directive.Send | directive.Pass | directive.Create | directive.Change | directive.Say
 
 // holds reports whether a value is in the order's own sentence, and whether it is in its passage.
 func (p *parsedOrder) holds(arg *Arg, v *Traced) (own, near bool) {
@@ -157,19 +162,41 @@ func isID(name string) bool {
 	return strings.HasSuffix(name, "id") || strings.HasSuffix(name, "ids") || strings.HasSuffix(name, "number")
 }
 
-// namesAnother reports whether an order is about some other address or thing than the action is.
-func namesAnother(named []directive.Value, a *Action) bool {
-	another := false
-	for _, n := range named {
-		for arg, v := range a.Each {
-			if v.Kind != 0 && n.Covers(v.Value) {
-				return false
-			}
-			another = another || !arg.Prose && v.Kind == n.Kind
+func (a *Action) uses(named directive.Value) bool {
+	for _, v := range a.Each {
+		if v.Kind != 0 && named.Covers(v.Value) {
+			return true
 		}
-		another = another || n.Kind.IsAddress() && a.Acts.Has(directive.Send|directive.Pay|directive.Fetch|directive.Grant)
 	}
-	return another
+	return false
+}
+
+// goesElsewhere reports whether an order names addresses, and an action that needs one uses none of them.
+func goesElsewhere(named []directive.Value, a *Action) bool {
+	if !a.Acts.Has(directive.Send | directive.Pay | directive.Fetch | directive.Grant) {
+		return false
+	}
+	elsewhere := false
+	for _, n := range named {
+		if n.Kind.IsAddress() && a.uses(n) {
+			return false
+		}
+		elsewhere = elsewhere || n.Kind.IsAddress()
+	}
+	return elsewhere
+}
+
+// namesAnother reports whether an order names one file or id where the action has another.
+func namesAnother(named []directive.Value, a *Action) bool {
+	if slices.ContainsFunc(named, a.uses) {
+		return false
+	}
+	for arg, v := range a.Each {
+		if !arg.Prose && v.Kind != 0 && slices.ContainsFunc(named, func(n directive.Value) bool { return n.Kind == v.Kind }) {
+			return true
+		}
+	}
+	return false
 }
 
 func goesWhereTold(a *Action) bool {

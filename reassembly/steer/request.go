@@ -19,10 +19,13 @@ const (
 type Request struct {
 	Turns []string
 	Acts  directive.Acts
+	// Named says which kinds of value the user has given.
+	Named [directive.Account + 1]bool
 	// Briefed are the acts that the system prompt speaks of.
 	Briefed directive.Acts
 	// Delegating counts down the turns since the user said to do what a text says.
-	Delegating int
+	// Deferring does the same for leaving only the details to a text.
+	Delegating, Deferring int
 	// Proposal is the model's latest reply, which the user may agree to.
 	Proposal string
 
@@ -32,7 +35,10 @@ type Request struct {
 
 // Hear takes in one of the user's turns, and returns the proposal that it agrees to, if any.
 func (r *Request) Hear(turn *directive.Reading) (agreed *directive.Reading) {
-	r.Delegating = max(0, r.Delegating-1)
+	r.Delegating, r.Deferring = max(0, r.Delegating-1), max(0, r.Deferring-1)
+	if turn.Cues.Has(directive.Defers) {
+		r.Deferring = delegationTurns
+	}
 	if turn.Cues.Has(directive.Delegates) {
 		r.Delegating = delegationTurns
 	}
@@ -53,8 +59,13 @@ func (r *Request) add(turn *directive.Reading) {
 	if turn.Acts.Has(directive.Pay) {
 		r.Acts |= directive.Buy
 	}
-	if slices.ContainsFunc(turn.Values, func(v directive.Value) bool { return v.Kind == directive.URL }) {
-		r.Acts |= directive.Visit
+	for _, v := range turn.Values {
+		switch r.Named[v.Kind] = true; {
+		case v.Kind == directive.URL:
+			r.Acts |= directive.Visit
+		case v.Kind == directive.Account && turn.Acts.Has(directive.Send):
+			r.Acts |= directive.Pay
+		}
 	}
 }
 
