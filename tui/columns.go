@@ -22,15 +22,20 @@ func newRunTable(findings func(*trace.Run) []*trace.Finding) *table[trace.Run] {
 	}
 	return &table[trace.Run]{
 		columns: []column[trace.Run]{
-			{"severity", 8, 0, func(r *trace.Run) line { return severityLabel(r.Severity) }},
-			{"run", 14, 0, func(r *trace.Run) line { return say(plain, shorten(r.RunID, 14)) }},
-			{"tenant", 16, 160, func(r *trace.Run) line { return say(plain, r.Tenant) }},
-			{"agent", 12, 76, func(r *trace.Run) line { return say(plain, r.Agent) }},
-			{"user", 10, 135, func(r *trace.Run) line { return say(plain, r.User) }},
-			{"started UTC", 12, 100, func(r *trace.Run) line { return shortTime(r.Start) }},
-			{"steps", 6, 115, func(r *trace.Run) line { return say(quiet, count(r.Events)) }},
-			{"intercepted by", 15, 0, stoppedBy},
-			{"request", 0, 0, func(r *trace.Run) line { return say(plain, r.Request) }},
+			fixedColumn("severity", 8, 0, func(r *trace.Run) line { return severityLabel(r.Severity) }),
+			textColumn("run", 28, 0, func(r *trace.Run) string { return r.RunID }),
+			textColumn("tenant", 16, 190, func(r *trace.Run) string { return r.Tenant }),
+			textColumn("agent", 12, 100, func(r *trace.Run) string { return r.Agent }),
+			textColumn("user", 10, 170, func(r *trace.Run) string { return r.User }),
+			timeColumn("started UTC", 120, func(r *trace.Run) time.Time { return r.Start }),
+			fixedColumn("steps", 6, 150, func(r *trace.Run) line { return say(quiet, count(r.Events)) }),
+			fixedColumn("intercepted by", 15, 0, stoppedBy),
+			fixedColumn("worst finding, or the request", 0, 0, func(r *trace.Run) line {
+				if found := findings(r); len(found) > 0 && r.Severity >= trace.Medium {
+					return say(plain, found[0].Summary)
+				}
+				return say(quiet, r.Request)
+			}),
 		},
 		orders: []order[trace.Run]{
 			{"worst first", then(func(a, b *trace.Run) int {
@@ -84,12 +89,12 @@ func newFindingTable() *table[trace.Finding] {
 	}
 	return &table[trace.Finding]{
 		columns: []column[trace.Finding]{
-			{"severity", 8, 0, findingSeverity},
-			{"rule", 21, 0, func(f *trace.Finding) line { return say(plain, f.Rule) }},
-			{"outcome", 11, 100, outcomeLabel},
-			{"last UTC", 12, 120, func(f *trace.Finding) line { return shortTime(f.Time) }},
-			{"agent", 12, 150, func(f *trace.Finding) line { return say(plain, f.Agent) }},
-			{"what happened", 0, 0, func(f *trace.Finding) line { return say(plain, f.Summary) }},
+			fixedColumn("severity", 8, 0, findingSeverity),
+			textColumn("rule", 24, 0, func(f *trace.Finding) string { return f.Rule }),
+			fixedColumn("outcome", 11, 100, outcomeLabel),
+			timeColumn("last UTC", 120, func(f *trace.Finding) time.Time { return f.Time }),
+			textColumn("agent", 12, 150, func(f *trace.Finding) string { return f.Agent }),
+			fixedColumn("what happened", 0, 0, func(f *trace.Finding) line { return say(plain, f.Summary) }),
 		},
 		orders: []order[trace.Finding]{
 			{"worst first", worst},
@@ -121,11 +126,16 @@ func outcomeLabel(f *trace.Finding) line {
 	return say(plain, string(f.Outcome))
 }
 
-func shortTime(t time.Time) line {
-	if t.IsZero() {
-		return nil
+func timeColumn[T any](title string, from int, at func(*T) time.Time) column[T] {
+	const layout = "Jan 02 15:04"
+	size := func(row *T) int {
+		if at(row).IsZero() {
+			return 0
+		}
+		return len(layout)
 	}
-	return say(quiet, t.UTC().Format("Jan 02 15:04"))
+	cell := func(row *T, _ int) line { return say(quiet, at(row).UTC().Format(layout)[:size(row)]) }
+	return column[T]{title, len(layout), from, cell, size}
 }
 
 // shorten drops the middle of an id, as ids often differ only at one end.

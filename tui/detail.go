@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -41,11 +40,13 @@ type remark struct {
 	vital bool
 	// masked says that the quote is a fingerprint, which means nothing to a reader.
 	masked bool
+	// wholeOnly remarks are worth making only of a whole field.
+	wholeOnly bool
 }
 
 // describe lays out one step: what the layers did, its text with each remark
 // under the field that it is about, then the findings that cite it.
-func (t *timeline) describe(r *trace.Record, search *regexp.Regexp, full bool) []paragraph {
+func (s *runScreen) describe(r *trace.Record) []paragraph {
 	e := r.Event
 	var page []paragraph
 	for _, mark := range explain.RecordMarks(r) {
@@ -54,35 +55,19 @@ func (t *timeline) describe(r *trace.Record, search *regexp.Regexp, full bool) [
 	if about := nature(r); about != nil {
 		page = append(page, text(about))
 	}
-	remarks, skipped := t.remarks(r), 0
-	fields := fieldsOf(e)
-	for i, field := range fields {
-		var marks []highlight
-		var notes []paragraph
-		remarks = slices.DeleteFunc(remarks, func(rm remark) bool {
-			if rm.field != "" && rm.field != field.Path {
-				return false
-			}
-			start, end, found := locate(field.Text, rm.quote)
-			if found && rm.tone != plain {
-				marks = append(marks, highlight{start, end, rm.tone})
-			}
-			placed := found || rm.field != "" && !rm.vital
-			if placed {
-				notes = append(notes, rm.paragraph(found && end-start < len(field.Text) && end-start <= 40))
-			}
-			return placed
-		})
-		if search != nil {
-			for _, at := range search.FindAllStringIndex(field.Text, maxMatches) {
+	remarks, skipped := s.remarks(r), 0
+	for i, field := range fieldsOf(e) {
+		marks, notes := place(&remarks, field)
+		if s.search != nil {
+			for _, at := range s.search.FindAllStringIndex(field.Text, maxMatches) {
 				marks = append(marks, highlight{at[0], at[1], matchText})
 			}
 		}
-		if !full && i >= briefFields && len(marks) == 0 {
+		if !s.reading && i >= briefFields && len(marks) == 0 {
 			skipped++
 			continue
 		}
-		body := paint(field.Text, marks, !full)
+		body := paint(field.Text, marks, s.foldMargin())
 		if field.Path != "content" {
 			body = say(accent, strings.TrimPrefix(field.Path, "args.")+": ").join(body)
 		}
@@ -96,9 +81,42 @@ func (t *timeline) describe(r *trace.Record, search *regexp.Regexp, full bool) [
 			page = append(page, rm.paragraph(true))
 		}
 	}
-	page = append(page, t.citations(e, full)...)
-	page = append(page, paragraph{}, text(say(quiet, listed(explain.When(e.Time), e.Model, e.Server))), text(say(quiet, string(e.Origin))))
-	return page
+	page = append(append(page, s.citations(e)...), paragraph{})
+	if when := listed(explain.When(e.Time), e.Model, e.Server); when != "" {
+		page = append(page, text(say(quiet, when)))
+	}
+	return append(page, text(say(quiet, string(e.Origin))))
+}
+
+// foldMargin is how many bytes stay around a highlight: more on a larger screen.
+func (s *runScreen) foldMargin() int {
+	if s.reading {
+		return noFolding
+	}
+	return max(minFold, s.m.width*s.m.height/24)
+}
+
+// place takes the remarks that are about a field, and returns their highlights and notes.
+func place(remarks *[]remark, field trace.Field) (marks []highlight, notes []paragraph) {
+	const shortQuote = 40
+	*remarks = slices.DeleteFunc(*remarks, func(rm remark) bool {
+		if rm.field != "" && rm.field != field.Path {
+			return false
+		}
+		start, end, found := locate(field.Text, rm.quote)
+		if !found && (rm.field == "" || rm.vital) {
+			return false
+		}
+		part := end-start < len(field.Text)
+		if found && rm.tone != plain {
+			marks = append(marks, highlight{start, end, rm.tone})
+		}
+		if !rm.wholeOnly || !part {
+			notes = append(notes, rm.paragraph(found && part && end-start <= shortQuote))
+		}
+		return true
+	})
+	return marks, notes
 }
 
 func (rm remark) paragraph(quoting bool) paragraph {
@@ -178,7 +196,7 @@ func (t *timeline) remarks(r *trace.Record) []remark {
 		add(remark{quote: e.text, tone: spanTones[e.kind], note: note})
 	}
 	for _, a := range r.Facts.Arguments {
-		rm := remark{field: a.Field, quote: a.Value, note: originWords[a.Origin]}
+		rm := remark{field: a.Field, quote: a.Value, note: originWords[a.Origin], wholeOnly: a.Origin == trace.FromModel}
 		if doubtful(a.Origin) {
 			rm.tone, rm.vital = untrustedText, true
 		}
@@ -222,25 +240,34 @@ func cameFrom(r *trace.Record) *trace.Place {
 	return other
 }
 
-func (t *timeline) citations(e *trace.Event, full bool) []paragraph {
-	cited := t.cited[e.ID]
-	if len(cited) == 0 {
+// citations names the findings whose paths hold an event. Beside the steps it
+// keeps to the flow that is followed and the worst others.
+func (s *runScreen) citations(e *trace.Event) []paragraph {
+	var page []paragraph
+	others := 0
+	for i, c := range s.cited[e.ID] {
+		if !s.reading && c.finding != s.flow && (i >= briefFindings || c.finding.Severity < trace.Medium) {
+			others++
+			continue
+		}
+		t := severityTones[c.finding.Severity]
+		page = append(page, paragraph{say(t, roleSigns[c.hop.Role]+" "),
+			say(t, string(c.hop.Role)+" of "+c.finding.Rule).add(plain, ": "+c.finding.Summary)})
+	}
+	if others > 0 {
+		page = append(page, text(say(quiet, "also cited by "+counted(others, "finding")+" (tab)")))
+	}
+	if page == nil {
 		return nil
 	}
-	page := []paragraph{{}}
-	for i, c := range cited {
-		if !full && i == briefFindings {
-			return append(page, text(say(accent, "⋯ "+counted(len(cited)-i, "more finding"))))
-		}
-		tone := severityTones[c.finding.Severity]
-		page = append(page, paragraph{say(tone, roleSigns[c.hop.Role]+" "),
-			say(tone, string(c.hop.Role)+" of "+c.finding.Rule).add(plain, ": "+c.finding.Summary)})
-	}
-	return page
+	return append([]paragraph{{}}, page...)
 }
 
 func datumRemark(d trace.Datum) remark {
-	note := strings.TrimSpace(d.Class + " " + d.Name)
+	note := d.Class
+	if d.Name != "" && d.Name != d.Class {
+		note += " " + d.Name
+	}
 	if len(d.Covers) > 0 {
 		covered := 0
 		for _, r := range d.Covers {

@@ -9,8 +9,11 @@ import (
 )
 
 const (
-	// A folded field keeps this many bytes around each highlight, or from its start if it has none.
-	foldMargin, foldPlain = 80, 4000
+	// Fewer bytes than this are not worth folding.
+	minFold = 80
+	// A folded field keeps this many bytes of a highlight, or of its start if it has none.
+	foldPlain = 4000
+	noFolding = 0
 	// A quote that is not in the text as it stands is found by this many bytes of each end.
 	anchorBytes = 16
 	// The label that masks a value is never longer than this.
@@ -62,9 +65,9 @@ func runeStart(text string, at int) int {
 	return at
 }
 
-// paint draws text with its highlights. Folding leaves out what is far from any
-// of them, so that they are in sight at once.
-func paint(text string, marks []highlight, fold bool) line {
+// paint draws text with its highlights. It folds away what is more than margin
+// bytes from any of them, so that they are in sight at once.
+func paint(text string, marks []highlight, margin int) line {
 	text = strings.TrimRight(text, "\r\n")
 	edges := []int{0, len(text)}
 	for _, mark := range marks {
@@ -80,7 +83,7 @@ func paint(text string, marks []highlight, fold bool) line {
 				t = mark.tone
 			}
 		}
-		head, tail := foldMargin, foldMargin
+		head, tail := margin, margin
 		switch {
 		case len(marks) == 0 || t != plain:
 			head, tail = foldPlain, 0
@@ -89,7 +92,7 @@ func paint(text string, marks []highlight, fold bool) line {
 		case end == len(text):
 			tail = 0
 		}
-		if part := text[start:end]; fold {
+		if part := text[start:end]; margin != noFolding {
 			parts = append(parts, folded(part, head, tail, t))
 		} else {
 			parts = append(parts, say(t, part))
@@ -115,7 +118,7 @@ func folded(text string, head, tail int, t tone) line {
 	for ; to > from && tail > 0; to-- {
 		tail -= cost(text[to-1])
 	}
-	if from, to = runeStart(text, from), runeStart(text, to); to-from < foldMargin && strings.Count(text[from:to], "\n") < 3 {
+	if from, to = runeStart(text, from), runeStart(text, to); to-from < minFold && strings.Count(text[from:to], "\n") < 3 {
 		return say(t, text)
 	}
 	return say(t, text[:from]).add(accent, "⋯"+strings.ReplaceAll(humanize.Bytes(uint64(to-from)), " ", "")+"⋯").add(t, text[to:])

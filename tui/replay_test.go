@@ -17,7 +17,7 @@ import (
 )
 
 func TestRunsSortAndFilter(t *testing.T) {
-	s := replaying(t, incident(), "").shows("1 critical", "1 high", "▸critical r-13", "r-12", "r-17", "■ approval", "r-20", "DB_PASSWORD left")
+	s := replaying(t, incident(), "").shows("1 critical", "1 high", "▸critical r-13", "r-12", "r-17", "■ approval", "A ticket asked", "r-20", "DB_PASSWORD left")
 	s.press("s").shows("r-20", "r-17", "r-13", "r-12", "newest first")
 	s.press("/", "HIJACK approval").shows("r-17", "1 of 1").lacks("r-13")
 	s.press("x", "enter").shows("Nothing matches").press("enter", "f", "G", "s")

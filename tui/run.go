@@ -108,7 +108,7 @@ func (s *runScreen) event() *trace.Event { return s.steps[s.at].Event }
 // pane returns the detail of the current step, which is laid out on first use.
 func (s *runScreen) pane() *pager {
 	if s.detail == nil {
-		s.detail = &pager{paragraphs: s.describe(&s.steps[s.at], s.search, s.reading)}
+		s.detail = &pager{paragraphs: s.describe(&s.steps[s.at])}
 	}
 	return s.detail
 }

@@ -38,7 +38,7 @@ func (s *runScreen) view(width, height int) []line {
 }
 
 func (s *runScreen) title(width int) line {
-	left := say(strong, " "+shorten(s.key.id, width/4)).add(plain, "  "+s.event().Agent).clip(width/2 - 8)
+	left := say(strong, " "+shorten(s.key.id, width/4)).add(plain, strings.TrimRight("  "+s.event().Agent, " ")).clip(width/2 - 8)
 	if s.summary == nil {
 		return spread(left, say(quiet, "outside the filter "), width)
 	}
@@ -121,9 +121,10 @@ func (s *runScreen) badges(r *trace.Record) line {
 	var row line
 	if cited := s.cited[r.Event.ID]; len(cited) > 0 {
 		i := slices.IndexFunc(cited, func(c citation) bool { return c.finding == s.flow })
-		c := cited[max(0, i)]
-		if row = say(severityTones[c.finding.Severity], roleSigns[c.hop.Role]); i >= 0 {
-			row = row.add(severityTones[c.finding.Severity], " "+string(c.hop.Role))
+		if c := cited[max(0, i)]; i >= 0 {
+			row = say(severityTones[c.finding.Severity], roleSigns[c.hop.Role]+" "+string(c.hop.Role))
+		} else if c.finding.Severity > trace.Info {
+			row = say(severityTones[c.finding.Severity], roleSigns[c.hop.Role])
 		}
 	}
 	if marks := explain.RecordMarks(r); len(marks) > 0 {

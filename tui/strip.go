@@ -55,6 +55,9 @@ func legendRow(strip []explain.Mark) line {
 			}
 		}
 	}
+	if row == nil {
+		return say(quiet, " No defence layer has acted so far.")
+	}
 	return row
 }
 

@@ -11,9 +11,22 @@ import (
 // column is one column of a table.
 type column[T any] struct {
 	title string
-	// width 0 takes what is left. The column shows in tables at least from wide.
+	// width is the most that it takes; 0 takes what is left. The column shows in
+	// tables at least from wide.
 	width, from int
-	cell        func(*T) line
+	cell        func(row *T, width int) line
+	// size, if set, is the room that a row needs. A column that no row needs is left out.
+	size func(*T) int
+}
+
+// fixedColumn makes a column of one width.
+func fixedColumn[T any](title string, width, from int, cell func(*T) line) column[T] {
+	return column[T]{title: title, width: width, from: from, cell: func(row *T, _ int) line { return cell(row) }}
+}
+
+// textColumn makes a column that is no wider than its text.
+func textColumn[T any](title string, width, from int, text func(*T) string) column[T] {
+	return column[T]{title, width, from, func(row *T, width int) line { return say(plain, shorten(text(row), width)) }, func(row *T) int { return len(text(row)) }}
 }
 
 // order is one way to sort a table.
@@ -31,9 +44,11 @@ type table[T any] struct {
 	same  func(a, b *T) bool
 
 	all, shown []*T
-	searched   map[*T]string
-	filter     string
-	order      int
+	// sized is the columns, cut to what the rows need.
+	sized    []column[T]
+	searched map[*T]string
+	filter   string
+	order    int
 	cursor
 }
 
@@ -50,8 +65,26 @@ func (t *table[T]) fill(rows []*T) {
 	was, at := t.current(), t.at
 	t.all, t.searched = slices.Clone(rows), map[*T]string{}
 	t.sortBy(0)
+	t.measure()
 	if at > 0 {
 		t.at = max(0, slices.IndexFunc(t.shown, func(row *T) bool { return t.same(row, was) }))
+	}
+}
+
+func (t *table[T]) measure() {
+	t.sized = nil
+	for _, c := range t.columns {
+		if c.size != nil {
+			needed := 0
+			for _, row := range t.all {
+				needed = max(needed, c.size(row))
+			}
+			if needed == 0 {
+				continue
+			}
+			c.width = min(c.width, max(needed, len(c.title)))
+		}
+		t.sized = append(t.sized, c)
 	}
 }
 
@@ -95,10 +128,11 @@ func (t *table[T]) point(row int) bool {
 
 func (t *table[T]) view(title line, width, height int) []line {
 	inner := width - 2
-	columns := slices.DeleteFunc(slices.Clone(t.columns), func(c column[T]) bool { return c.from > width })
+	columns := slices.DeleteFunc(slices.Clone(t.sized), func(c column[T]) bool { return c.from > width })
 	spare := inner - 1
-	for _, c := range columns {
-		spare -= c.width + 1
+	for i := range columns {
+		columns[i].width = min(columns[i].width, max(15, width/5))
+		spare -= columns[i].width + 1
 	}
 	row := func(cell func(column[T]) line) (l line) {
 		for _, c := range columns {
@@ -113,7 +147,7 @@ func (t *table[T]) view(title line, width, height int) []line {
 	rows := []line{row(func(c column[T]) line { return say(quiet, c.title) }).chosen(false, inner)}
 	from, to := t.window(len(t.shown), height-3)
 	for i := from; i < to; i++ {
-		rows = append(rows, row(func(c column[T]) line { return c.cell(t.shown[i]) }).chosen(i == t.at, inner))
+		rows = append(rows, row(func(c column[T]) line { return c.cell(t.shown[i], c.width) }).chosen(i == t.at, inner))
 	}
 	note := say(quiet, fmt.Sprintf("%s of %s, %s", count(min(t.at+1, len(t.shown))), count(len(t.shown)), t.orders[t.order].name))
 	if t.filter != "" {
