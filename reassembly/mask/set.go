@@ -5,6 +5,7 @@ import (
 	"encoding/base64"
 	"encoding/binary"
 	"encoding/hex"
+	"math/bits"
 	"slices"
 	"strconv"
 	"strings"
@@ -39,8 +40,8 @@ type Set struct {
 	filter []uint64
 
 	words map[string]Mark
-	// lengths lists the words' lengths by their first byte.
-	lengths *[256][]int
+	// heads has, for a word's first two bytes, a bit for its length.
+	heads *[headSlots]uint32
 }
 
 // A form is one way to write a value, folded.
@@ -93,7 +94,7 @@ func (s *Set) Add(text, label string, rank Rank) {
 		return
 	}
 	if s.words == nil {
-		s.words, s.lengths = map[string]Mark{}, new([256][]int)
+		s.words, s.heads = map[string]Mark{}, new([headSlots]uint32)
 	}
 	// Host names are shown in lower case.
 	for _, spelling := range [...]string{text, strings.ToLower(text)} {
@@ -102,8 +103,10 @@ func (s *Set) Add(text, label string, rank Rank) {
 				word = []byte(spelling[len(spelling)-longestWord:])
 			}
 			s.words[string(word)] = Mark{Label: label, Rank: rank}
-			if lengths := &s.lengths[word[0]]; !slices.Contains(*lengths, len(word)) {
-				*lengths = append(*lengths, len(word))
+			for second := range 256 {
+				if len(word) == 1 || word[1] == byte(second) {
+					s.heads[head(word[0], byte(second))] |= 1 << len(word)
+				}
 			}
 		}
 		if rank == Word {
@@ -171,10 +174,12 @@ func (s *Set) Marks(marks []Mark, text string) []Mark {
 	if len(s.words) == 0 {
 		return marks
 	}
-	for i := range len(text) {
-		for _, length := range s.lengths[text[i]] {
+	var next byte
+	for i := len(text) - 1; i >= 0; i, next = i-1, text[i] {
+		for lengths := s.heads[head(text[i], next)]; lengths != 0; lengths &= lengths - 1 {
+			length := bits.TrailingZeros32(lengths)
 			if i+length > len(text) {
-				continue
+				break
 			}
 			m, ok := s.words[text[i:i+length]]
 			if ok && (m.Rank == OwnPiece && length >= trace.ShortPiece || trace.StandsAlone(text, i, i+length)) {
@@ -186,17 +191,19 @@ func (s *Set) Marks(marks []Mark, text string) []Mark {
 	return marks
 }
 
+const headSlots = 1 << 12
+
+func head(first, second byte) uint { return (uint(first)<<5 ^ uint(second)) % headSlots }
+
 func (s *Set) formMarks(marks []Mark, text string) []Mark {
-	var key uint64
+	key, filter := uint64(0), s.filter
 	// Where a match has got to, only another form is worth a look.
 	var reached, current int
 	for i := range len(text) {
-		c := folded[text[i]]
-		if c == 0 {
-			continue
-		}
-		key = key<<8 | uint64(c)
-		if word, bit := slot(key, len(s.filter)); s.filter[word]&bit == 0 {
+		// Separators are too frequent for a branch: they shift by nothing.
+		c := uint64(folded[text[i]])
+		key = key<<((c+255)>>5&8) | c
+		if word, bit := slot(key, len(filter)); filter[word]&bit == 0 || c == 0 {
 			continue
 		}
 		if at, ok := s.grams[key]; ok && (i >= reached || int(at.form) != current) {

@@ -108,7 +108,7 @@ func (s *scanner) link(start, end int) (at int, how syntax, ok bool) {
 		return skip(len("：")), bare, true
 	case c == '>' && byteAt(text, start-1) == '<':
 		return at + 1, bare, true
-	case at == end && text[start] < utf8.RuneSelf && c < utf8.RuneSelf:
+	case at == end && text[start] < utf8.RuneSelf && c < utf8.RuneSelf, text[end-1] == '.':
 		return 0, 0, false
 	case strings.HasPrefix(text[start:], "--"):
 		return at, bare, c != '-'
@@ -154,7 +154,7 @@ func (s *scanner) proseLink(at int) (int, syntax, bool) {
 var (
 	inWord     = graphicExcept("\"'`")
 	inArgument = graphicExcept("\"'`&;#<>")
-	endsClause = chars(",;)]}.*")
+	endsClause = chars(",;:)]}.*")
 )
 
 func graphicExcept(these string) *charset {
@@ -212,6 +212,10 @@ func quoted(text string, i int) (start, end int, ok bool) {
 	switch {
 	case isQuote.at(text, i):
 		start, closing = i+1, text[i:i+1]
+		// YAML and SQL double a quote to escape it.
+		if strings.HasPrefix(text[start:], closing) && isAlnum.at(text, start+1) {
+			start++
+		}
 	case strings.HasPrefix(text[i:], "“"):
 		start, closing = i+len("“"), "”"
 	case strings.HasPrefix(text[i:], "「"):
@@ -245,6 +249,9 @@ func phraseEnd(text string, i int, m meaning) int {
 	phrase := text[i:min(len(text), i+2*maxName)]
 	if end := strings.IndexAny(phrase, stops); end >= 0 {
 		phrase = phrase[:end]
+	}
+	for _, goesOn := range [...]string{" and ", " from ", " to ", " for ", " is "} {
+		phrase, _, _ = strings.Cut(phrase, goesOn)
 	}
 	// The word before the next colon or equals sign is another name.
 	if end := strings.IndexAny(phrase, ":=："); end >= 0 {

@@ -76,11 +76,17 @@ func grouped(text string, start, end int) (class string, from, to int) {
 	}
 	for _, g := range groupings {
 		from = start - strings.Index(g.shape, "dddd")
-		if to = from + len(g.shape); fits(g.shape, from) && !isDigit.at(text, to) && g.valid(compact(text[from:to])) {
+		if to = from + len(g.shape); fits(g.shape, from) && !isDigit.at(text, to) && !inTable(text, from, to) && g.valid(compact(text[from:to])) {
 			return g.class, from, to
 		}
 	}
 	return "", 0, 0
+}
+
+// inTable reports whether a number's spaces go on into a row of four-digit numbers.
+func inTable(text string, start, end int) bool {
+	return byteAt(text, start+4) == ' ' && (byteAt(text, start-1) == ' ' && isDigit.before(text, start-1, 5) == start-5 ||
+		byteAt(text, end) == ' ' && isDigit.after(text, end+1, 5) == end+5)
 }
 
 // In a shape, d is any digit.

@@ -104,9 +104,9 @@ func (f *flow) literal(text string) string { return f.fill(text, func(hole) stri
 
 func (f *flow) sources(text string) []Source {
 	var found []Source
-	seen := map[Source]bool{{}: true}
+	seen := map[Source]bool{}
 	for _, h := range f.holesIn(text) {
-		if !seen[h.Source] {
+		if h.Source != (Source{}) && !seen[h.Source] {
 			found, seen[h.Source] = append(found, h.Source), true
 		}
 	}

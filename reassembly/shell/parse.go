@@ -85,6 +85,9 @@ func (f *flow) source(text, stdin string) string {
 		f.script.Partial = true
 		return ""
 	}
+	if words, ok := plainWords(text); ok {
+		return f.run(words, stdin)
+	}
 	statements, rest := parse(text)
 	var out strings.Builder
 	out.WriteString(f.statements(statements, stdin))
@@ -95,6 +98,26 @@ func (f *flow) source(text, stdin string) string {
 		f.inline("shell", unparsed, "")
 	}
 	return out.String()
+}
+
+// plainWords splits a line that is one command of literal words, each bare or
+// wholly quoted. Most lines are, and the parser allocates kilobytes for each.
+func plainWords(line string) (words []string, ok bool) {
+	const special = "$`\\\n"
+	for line = strings.Trim(line, " "); line != ""; line = strings.TrimLeft(line, " ") {
+		var word string
+		if quote := line[:1]; quote == `"` || quote == "'" {
+			word, line, ok = strings.Cut(line[1:], quote)
+			ok = ok && (line == "" || line[0] == ' ') && (quote == "'" || !strings.ContainsAny(word, special))
+		} else {
+			word, line, _ = strings.Cut(line, " ")
+			ok = !strings.ContainsAny(word, special+"\t\r\"'|&;<>(){}[#!")
+		}
+		if words = append(words, word); !ok {
+			return nil, false
+		}
+	}
+	return words, ok && !syntax.IsKeyword(words[0]) && !strings.Contains(words[0], "=") && !lists().Set("declaration").Has(words[0])
 }
 
 // parse returns the statements before any error, and the text from there on.
