@@ -3,7 +3,6 @@ package reassembly
 import (
 	"cmp"
 	"slices"
-	"strings"
 
 	"tracewatch/reassembly/sensitive"
 	"tracewatch/trace"
@@ -47,7 +46,7 @@ func (t *Tenant) applySensitive(s *Step, settings *Settings) {
 				Text: v.Text, Prefix: v.Prefix, Weak: v.Weak, Class: v.Class, Fingerprint: v.Fingerprint, Crowd: len(s.Sensitive),
 			}, s.Run.Touched)
 		}
-		if listed[v.Fingerprint] || !entersContext(s.Kind, v.Field) {
+		if listed[v.Fingerprint] || !s.Kind.EntersContext(v.Field) {
 			continue
 		}
 		listed[v.Fingerprint] = true
@@ -61,12 +60,4 @@ func (t *Tenant) applySensitive(s *Step, settings *Settings) {
 		})
 	}
 	t.Cut("personal values masked but not listed", max(0, personal-maxPersonalData))
-}
-
-func entersContext(kind trace.Kind, field string) bool {
-	switch kind {
-	case trace.KindSystem, trace.KindUser, trace.KindToolDef, trace.KindToolResult, trace.KindMemoryRead:
-		return true
-	}
-	return kind == trace.KindHTTP && strings.HasPrefix(field, "response")
 }

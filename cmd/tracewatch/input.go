@@ -24,6 +24,8 @@ type input struct {
 	filter        trace.Filter
 	// records asks for every event and its facts, not only runs and findings.
 	records bool
+	// adjust, if set, has the last word on the engine's setup.
+	adjust func(*engine.Config)
 }
 
 func (in *input) addFlags(cmd *cobra.Command) {
@@ -83,6 +85,9 @@ func (in *input) analyse(ctx context.Context, paths []string) (trace.Batch, *clo
 		return trace.Batch{}, nil, err
 	}
 	config.Records, config.Reveal = in.records || in.storeDir != "", in.reveal
+	if in.adjust != nil {
+		in.adjust(&config)
+	}
 
 	progress := newProgress(os.Stderr)
 	reading.Progress = progress.show

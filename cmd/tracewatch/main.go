@@ -64,6 +64,7 @@ func rootCommand() *cobra.Command {
 		replayCommand(),
 		runsCommand(),
 		eventsCommand(),
+		traceCommand(),
 		layersCommand(),
 		rulesCommand(),
 		policyCommand(),

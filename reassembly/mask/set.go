@@ -235,7 +235,7 @@ func (f *form) match(text string, at, offset int) (Mark, bool) {
 			break
 		}
 	}
-	whole := to-from == len(f.text)
+	whole := to-from >= min(len(f.text), reach)
 	if to-from < f.least || !whole && to-from < wordyPart && f.least == gram && !sensitive.Random(text[start:end]) && wordy(text[start:end]) {
 		return Mark{}, false
 	}
