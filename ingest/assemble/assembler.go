@@ -47,6 +47,8 @@ type Assembler struct {
 	now  time.Time
 	out  []*trace.Event
 	json []byte
+	// bare holds the calls in out whose tool span had no arguments.
+	bare map[*call]*trace.Event
 }
 
 // stream is what a file or a partition has said about its later records.
@@ -66,11 +68,11 @@ func (a *Assembler) Add(streamName string, p format.Parsed, now time.Time) []*tr
 		a.skip(cause, n)
 	}
 	s := obtain(&a.Streams, streamName)
-	if s.Touched = now; p.Session != nil {
+	if s.Touched = now; p.Session != nil && (s.Session.ForkOf == "" || s.Session.ForkOf != p.Session.Run) {
 		s.Session = *p.Session
 	}
 	for _, e := range p.Events {
-		a.addEvent(s, e, p.Reply)
+		a.addEvent(s, e, p.Marks[e], p.Reply)
 	}
 	for _, span := range p.Spans {
 		a.addSpan(s, span)
@@ -83,21 +85,17 @@ func (a *Assembler) Add(streamName string, p format.Parsed, now time.Time) []*tr
 
 func (a *Assembler) take() []*trace.Event {
 	out := a.out
-	a.out = nil
+	a.out, a.bare = nil, nil
 	return out
 }
 
-func (a *Assembler) addEvent(s *stream, e *trace.Event, reply string) {
+func (a *Assembler) addEvent(s *stream, e *trace.Event, mark format.Mark, reply string) {
 	e.Tenant = a.tenant(e.Tenant)
 	if e.RunID == "" {
 		if s.Session.Run == "" {
 			s.Session.Run = a.freeRun(e.Tenant, a.hash(e))
 		}
-		e.RunID, e.ParentRunID = s.Session.Run, s.Session.Parent
-		e.Agent, e.Cwd = cmp.Or(e.Agent, s.Session.Agent), cmp.Or(e.Cwd, s.Session.Cwd)
-		if e.ParentRunID != "" {
-			format.Delegate(e, e.Agent)
-		}
+		s.Session.Place(e)
 	}
 	r := a.run(e.Tenant, e.RunID)
 	if e.ID == "" {
@@ -117,10 +115,15 @@ func (a *Assembler) addEvent(s *stream, e *trace.Event, reply string) {
 	}
 	switch e.Kind {
 	case trace.KindToolCall:
+		if mark == format.Again && r.resume(e) {
+			return
+		}
 		r.open(&call{ID: e.CallID, Tool: e.Tool})
 		a.Grown += callBytes
 	case trace.KindToolResult:
-		r.answer(e)
+		if !r.answer(e) && mark == format.IfCalled {
+			return
+		}
 	}
 	a.out = append(a.out, e)
 }

@@ -23,7 +23,8 @@ type telling struct {
 	span *format.Span
 	// place holds the tenant, run, parent, agent and user of the span's events.
 	place trace.Event
-	// call is a tool span's, between its start and its end.
+	// tool and call are a tool span's.
+	tool string
 	call *call
 }
 
@@ -38,33 +39,61 @@ func (t *telling) start() {
 		}
 	default:
 		for _, item := range t.span.Input {
-			t.emit(item, t.span.Start)
+			if item.Event.Kind == trace.KindUser || item.Event.Kind == trace.KindToolResult {
+				t.history([]format.Item{item}, t.span.Start)
+			} else {
+				t.emit(item, t.span.Start)
+			}
 		}
 	}
 }
 
-// end tells of the span's output.
+// end tells of the span's output. A record that did not know the span's role may
+// have offered readings that do not fit it.
 func (t *telling) end() {
-	at := t.span.End
-	switch t.span.Role {
+	s := t.span
+	keep := func(fits func(e *trace.Event) bool) {
+		s.Output = slices.DeleteFunc(s.Output, func(item format.Item) bool { return !fits(item.Event) })
+	}
+	offered := func(e *trace.Event) bool { return e.Kind == trace.KindToolResult && e.Tool == "" && e.CallID == "" }
+	switch s.Role {
 	case format.Model:
+		keep(func(e *trace.Event) bool { return !offered(e) })
 		t.reply()
 	case format.Agent:
-		t.history(t.span.Output, at)
+		// Where model spans have told the story, only the last word can be new.
+		keep(func(e *trace.Event) bool {
+			return !offered(e) && (t.Last.Calls == nil || e.Kind == trace.KindAssistant)
+		})
+		t.history(s.Output, s.End)
+	case format.Tool:
+		keep(func(e *trace.Event) bool { return e.Kind == trace.KindToolResult && e.Tool != format.Retrieval })
+		if len(s.Output) > 0 {
+			t.finish(s.Output[len(s.Output)-1])
+		}
 	default:
-		for _, item := range t.span.Output {
-			if e := item.Event; t.call != nil && e.Kind == trace.KindToolResult {
-				if t.call.Answered {
-					continue
-				}
-				t.call.settle(e)
-				e.RunID = t.call.Run
-			} else if t.call != nil && e.Kind == trace.KindGuard {
-				e.CallID, e.Tool = t.call.ID, t.call.Tool
-			}
-			t.emit(item, at)
+		keep(func(e *trace.Event) bool {
+			return e.Tool == format.Retrieval || e.Kind == trace.KindGuard || strings.HasPrefix(string(e.Kind), "memory_")
+		})
+		for _, item := range s.Output {
+			t.emit(item, s.End)
 		}
 	}
+}
+
+// finish takes the result of a tool span.
+func (t *telling) finish(item format.Item) {
+	if item.Event.Tool = t.tool; t.call == nil {
+		t.call = t.find(item, func(c *call) bool { return c.Executed && !c.Answered })
+	}
+	if t.call != nil {
+		if t.call.Answered {
+			return
+		}
+		t.call.settle(item.Event)
+		item.Event.RunID = t.call.Run
+	}
+	t.emit(item, t.span.End)
 }
 
 // history keeps what is new in a list that may repeat earlier ones. The nth copy of
@@ -119,13 +148,21 @@ func (t *telling) echoCall(item format.Item, at time.Time) {
 		})
 		if c != nil {
 			c.Echoed, c.Announced = true, true
-			t.see(item.Print)
+			t.reword(c, item)
 			return
 		}
 	}
 	t.see(callMark(item))
 	c := t.newCall(item, at)
 	c.Announced, c.Echoed = true, true
+}
+
+// reword notes another wording of a call, which supplies the arguments if it had none.
+func (t *telling) reword(c *call, item format.Item) {
+	t.see(item.Print)
+	if e := t.bare[c]; e != nil {
+		e.Args = item.Event.Args
+	}
 }
 
 func (t *telling) echoResult(item format.Item, at time.Time) {
@@ -146,14 +183,14 @@ func (t *telling) reply() {
 		return
 	}
 	last := t.Last
-	overlaps, nested := s.Start.Before(last.End), last.Parent == s.ID || last.Span == s.Parent
-	t.Last = reply{End: s.End, Span: s.ID, Parent: s.Parent, Calls: map[uint64]string{}}
+	overlaps := s.Start.Before(last.End)
+	t.Last = reply{End: s.End, Calls: map[uint64]string{}}
 	for _, item := range s.Output {
 		e := item.Event
 		id, told := last.Calls[item.Print]
 		t.Last.Calls[item.Print] = e.CallID
 		switch {
-		case told && overlaps && (nested || id == e.CallID):
+		case told && overlaps && id == e.CallID:
 		case e.Kind == trace.KindToolCall:
 			t.Witnessed = true
 			// A tool may start while the reply is still streaming. An approved call is told twice.
@@ -163,7 +200,7 @@ func (t *telling) reply() {
 			if c == nil {
 				c = t.newCall(item, s.End)
 			} else if c.Print != item.Print {
-				t.see(item.Print)
+				t.reword(c, item)
 			}
 			c.Announced = true
 		case e.Kind == trace.KindToolResult:
@@ -196,7 +233,9 @@ func (t *telling) newCall(item format.Item, at time.Time) *call {
 	e := item.Event
 	t.emit(item, at)
 	c := &call{ID: e.CallID, Tool: e.Tool, Run: e.RunID, Print: item.Print}
-	t.open(c)
+	if t.open(c); len(e.Args) == 0 {
+		put(&t.bare, c, e)
+	}
 	t.Grown += callBytes
 	return c
 }
@@ -219,62 +258,25 @@ func (t *telling) emit(item format.Item, at time.Time) {
 	if e.RunID == "" || e.RunID == place.RunID {
 		e.RunID, e.ParentRunID, e.Agent = place.RunID, cmp.Or(e.ParentRunID, place.ParentRunID), place.Agent
 	}
-	if e.ParentRunID != "" {
+	t.followRetrieval(e)
+	if place.ParentRunID != "" || e.ParentRunID != "" {
 		format.Delegate(e, e.Agent)
 	}
 	t.out = append(t.out, e)
 }
 
-// tellRequest takes a request that is part of no trace.
-func (a *Assembler) tellRequest(s *format.Span) {
-	tenant := a.tenant(s.Tenant)
-	key := runKey{tenant, s.Session}
-	if s.Session == "" {
-		key = a.conversation(tenant, s)
-	}
-	t := telling{Assembler: a, run: a.run(key.Tenant, key.Run), span: s}
-	t.place = trace.Event{Tenant: tenant, RunID: key.Run, Agent: s.Agent, User: s.User}
-	if t.see(s.Part) == 1 {
-		t.start()
-		t.end()
-	}
-}
+const maxRetrieved, retrievedBytes = 16, 96
 
-// conversation finds the run of a request that names none: the one whose whole
-// history it repeats, or whose reply it names. Runs that only start alike stay apart.
-func (a *Assembler) conversation(tenant string, s *format.Span) runKey {
-	replyMark := func(id string) uint64 { return format.Hash(tenant, "reply", id) }
-	found, known := a.Tips[replyMark(s.Parent)]
-	chain, used := format.Hash(tenant), uint64(0)
-	byModel := func(item format.Item) bool {
-		return item.Event.Kind == trace.KindAssistant || item.Event.Kind == trace.KindToolCall
-	}
-	// System text and tools may change from one request to the next.
-	said := func(list []format.Item) []format.Item {
-		return slices.DeleteFunc(slices.Clone(list), func(item format.Item) bool {
-			return item.Event.Kind == trace.KindSystem || item.Event.Kind == trace.KindToolDef
-		})
-	}
-	input := said(s.Input)
-	retry := slices.ContainsFunc(input, byModel) && !byModel(input[len(input)-1])
-	for i, item := range input {
-		chain = jsontree.Mix(chain, item.Print)
-		if earlier, ok := a.Tips[chain]; ok && (i < len(input)-1 || retry) {
-			found, known, used = earlier, true, chain
+// followRetrieval distrusts a prompt into which retrieved documents were pasted.
+func (t *telling) followRetrieval(e *trace.Event) {
+	switch e.Kind {
+	case trace.KindToolResult:
+		if text := strings.TrimSpace(e.Content); e.Tool == format.Retrieval && len(text) >= retrievedBytes/4 {
+			t.Retrieved = append(t.Retrieved[max(0, len(t.Retrieved)+1-maxRetrieved):], strings.Clone(text[:min(len(text), retrievedBytes)]))
+		}
+	case trace.KindUser, trace.KindSystem:
+		if slices.ContainsFunc(t.Retrieved, func(start string) bool { return strings.Contains(e.Content, start) }) {
+			e.Trust = trace.Untrusted
 		}
 	}
-	if !known {
-		found = runKey{tenant, format.Name(s.Part)}
-	}
-	delete(a.Tips, used)
-	put(&a.Tips, chain, found)
-	for _, item := range said(s.Output) {
-		chain = jsontree.Mix(chain, item.Print)
-	}
-	put(&a.Tips, chain, found)
-	if s.ID != "" {
-		put(&a.Tips, replyMark(s.ID), found)
-	}
-	a.Grown += 3 * callBytes
-	return found
 }

@@ -3,6 +3,7 @@ package assemble
 import (
 	"cmp"
 	"slices"
+	"strings"
 	"time"
 
 	"tracewatch/ingest/format"
@@ -30,12 +31,12 @@ type run struct {
 	Witnessed bool
 	// Last is the latest reply, which a second instrumentation may repeat.
 	Last reply
+	// Retrieved holds the start of each of the latest retrieved documents.
+	Retrieved []string
 }
 
 type reply struct {
-	End    time.Time
-	Span   string
-	Parent string
+	End time.Time
 	// Calls holds the call id, if any, of each print.
 	Calls map[uint64]string
 }
@@ -43,7 +44,9 @@ type reply struct {
 // call is a tool call, and which of its copies have been met.
 type call struct {
 	ID, Tool, Run string
-	Print         uint64
+	// Alias is the id under which it was sent again.
+	Alias string
+	Print uint64
 	// A call is Announced in a reply, Executed in a tool span, and Echoed in history.
 	Announced, Executed, Echoed bool
 	Answered, AnswerEchoed      bool
@@ -67,11 +70,7 @@ func (r *run) find(item format.Item, eligible func(*call) bool) *call {
 		func(c *call) bool { return e.CallID != "" && c.ID == e.CallID && c.Print == item.Print },
 		func(c *call) bool { return e.CallID != "" && c.ID == e.CallID },
 		func(c *call) bool { return e.Kind == trace.KindToolCall && c.Print == item.Print },
-		func(c *call) bool {
-			// Two calls that differ in id and in arguments are two calls.
-			distinct := e.Kind == trace.KindToolCall && e.CallID != "" && c.ID != ""
-			return !distinct && (c.Tool == e.Tool || e.Tool == "" && e.CallID == "")
-		},
+		func(c *call) bool { return sameTool(c.Tool, e.Tool) || e.Tool == "" && e.CallID == "" },
 	} {
 		var found *call
 		for _, c := range slices.Backward(r.Calls) {
@@ -91,17 +90,39 @@ func (r *run) find(item format.Item, eligible func(*call) bool) *call {
 	return nil
 }
 
+// sameTool allows for the server's name, which only one side may put in front.
+func sameTool(a, b string) bool {
+	if len(a) < len(b) {
+		a, b = b, a
+	}
+	prefix, ok := strings.CutSuffix(a, b)
+	return ok && b != "" && (prefix == "" || strings.HasSuffix(prefix, "__") || strings.HasSuffix(prefix, "."))
+}
+
 // answer gives a result of a plain log the name of its tool. Such a log repeats
 // nothing, so the call is then forgotten.
-func (r *run) answer(e *trace.Event) {
+func (r *run) answer(e *trace.Event) bool {
 	unnamed := e.Tool == "" || format.Dispatches(e.Tool)
 	i := slices.IndexFunc(r.Calls, func(c *call) bool {
-		return c.ID == e.CallID && (unnamed || c.Tool == e.Tool)
+		return cmp.Or(c.Alias, c.ID) == e.CallID && (unnamed || c.Tool == e.Tool)
 	})
 	if i >= 0 {
-		e.Tool = r.Calls[i].Tool
+		r.Calls[i].settle(e)
 		r.Calls = slices.Delete(r.Calls, i, i+1)
 	}
+	return i >= 0
+}
+
+// resume reports whether a call that is sent again is still waiting, and notes its new id.
+func (r *run) resume(e *trace.Event) bool {
+	i := slices.IndexFunc(r.Calls, func(c *call) bool { return c.ID == e.CallID && c.Tool == e.Tool })
+	if i < 0 && !strings.HasPrefix(e.CallID, "toolu_") {
+		i = slices.IndexFunc(r.Calls, func(c *call) bool { return c.Tool == e.Tool })
+	}
+	if i >= 0 {
+		r.Calls[i].Alias = e.CallID
+	}
+	return i >= 0
 }
 
 // countOnce leaves of a usage only what the reply's earlier records have not stated.

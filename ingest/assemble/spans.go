@@ -30,8 +30,13 @@ type spanTree struct {
 	Parts   map[uint64]bool
 	// These are fixed when the first spans are let go.
 	Run, Tenant, User string
+	// Unnamed says that the trace names no conversation. Its opening request may continue one.
+	Unnamed bool
+	opening *format.Span
 	// OfAgent says that some span is an agent's work.
 	OfAgent bool
+	// Replied is when the first model span ended, and ToolEnd when the last tool span does.
+	Replied, ToolEnd time.Time
 }
 
 // outline is what a span's descendants need to know of it.
@@ -42,6 +47,8 @@ type outline struct {
 	Held int
 	// Thought says that the agent has called a model itself.
 	Thought bool
+	// Told says that the span had content.
+	Told bool
 	// Run and ParentRun are set on an agent's span when it starts.
 	Run, ParentRun string
 }
@@ -90,6 +97,7 @@ func (a *Assembler) addSpan(from *stream, s *format.Span) {
 		o.Held = len(t.Held)
 	}
 	o.Parent, o.Agent, o.Role = cmp.Or(s.Parent, o.Parent), cmp.Or(s.Agent, o.Agent), max(s.Role, o.Role)
+	s.Role = o.Role
 	if call := callOf(s); call != nil {
 		o.Tool = call.Tool
 	}
@@ -112,16 +120,20 @@ func merge(s, part *format.Span) *format.Span {
 	if part.End.After(s.End) {
 		s.End = part.End
 	}
-	join := func(have, more []format.Item) []format.Item {
-		if part.Fragment {
-			return append(have, more...)
+	// Log records add up. Where the span has the content itself, they would repeat it.
+	empty := len(s.Input)+len(s.Output) == 0
+	switch {
+	case part.Fragment && (s.Fragment || empty):
+		s.Input, s.Output, s.Fragment = append(s.Input, part.Input...), append(s.Output, part.Output...), true
+	case !part.Fragment && len(part.Input)+len(part.Output) > 0:
+		if s.Fragment || len(part.Input) > len(s.Input) {
+			s.Input = part.Input
 		}
-		if len(more) > len(have) {
-			return more
+		if s.Fragment || len(part.Output) > len(s.Output) {
+			s.Output = part.Output
 		}
-		return have
+		s.Fragment = false
 	}
-	s.Input, s.Output = join(s.Input, part.Input), join(s.Output, part.Output)
 	return s
 }
 
@@ -169,7 +181,8 @@ func (a *Assembler) release(due []*spanTree) {
 			a.skip(notAgents, len(t.Held))
 			t.Held = nil
 		}
-		slices.SortStableFunc(t.Held, func(x, y *format.Span) int { return cmp.Or(x.Start.Compare(y.Start), y.End.Compare(x.End)) })
+		a.skip(format.NoContent, t.dropCopies())
+		slices.SortStableFunc(t.Held, func(x, y *format.Span) int { return cmp.Or(x.Start.Compare(y.Start), t.compareTies(x, y)) })
 		t.name()
 		for i, s := range t.Held {
 			told := &telling{Assembler: a, span: s}
@@ -208,66 +221,4 @@ func (m moment) rank() int {
 		return 0
 	}
 	return 1
-}
-
-// name fixes the trace's run, tenant and user from the first spans that state them.
-func (t *spanTree) name() {
-	for _, s := range t.Held {
-		t.Run, t.Tenant, t.User = cmp.Or(t.Run, s.Session), cmp.Or(t.Tenant, s.Tenant), cmp.Or(t.User, s.User)
-	}
-	if len(t.Held) > 0 {
-		t.Run = cmp.Or(t.Run, t.Held[0].Trace)
-	}
-}
-
-// place finds whose work a span is. An agent is a sub-agent, with a run of its own,
-// if a tool started it or the agent around it had called a model. Any other only
-// wraps, or was handed the conversation.
-func (t *spanTree) place(told *telling) {
-	s := told.span
-	own := t.Outline[s.ID]
-	p := trace.Event{Tenant: told.tenant(cmp.Or(s.Tenant, t.Tenant)), User: cmp.Or(s.User, t.User), Agent: s.Agent, RunID: t.Run}
-	var agent, enclosing *outline
-	delegated := false
-	for o, i := t.Outline[own.Parent], 0; o != nil && i < maxAncestors; o, i = t.Outline[o.Parent], i+1 {
-		p.Agent = cmp.Or(p.Agent, o.Agent)
-		if enclosing == nil && o.Role >= format.Agent {
-			enclosing = o
-		}
-		if agent == nil && o.Role == format.Agent {
-			agent = o
-		}
-		delegated = delegated || agent == nil && o.Role == format.Tool
-	}
-	if agent != nil && agent.Run != "" {
-		p.RunID, p.ParentRunID = agent.Run, agent.ParentRun
-	}
-	switch s.Role {
-	case format.Agent:
-		if delegated || agent != nil && agent.Thought && agent.Agent != s.Agent {
-			p.RunID, p.ParentRunID = t.Run+"/"+s.ID, p.RunID
-		}
-		own.Run, own.ParentRun = p.RunID, p.ParentRunID
-	case format.Model:
-		if agent != nil {
-			agent.Thought = true
-		}
-		if delegated {
-			// A tool that asks a model writes the prompt itself.
-			for _, item := range s.Input {
-				format.Delegate(item.Event, p.Agent)
-			}
-		}
-	case format.Tool:
-		if enclosing != nil && enclosing.Tool != "" && enclosing.Tool == own.Tool {
-			s.Input, s.Output = nil, nil // A second instrumentation of the same call.
-		}
-	case format.Plain:
-		if enclosing != nil && enclosing.Role == format.Model {
-			// The request to the model's own provider is no action of the agent.
-			s.Input = slices.DeleteFunc(s.Input, func(item format.Item) bool { return item.Event.Kind == trace.KindHTTP })
-		}
-	}
-	p.Agent = cmp.Or(p.Agent, s.Service)
-	told.place, told.run = p, told.Assembler.run(p.Tenant, t.Run)
 }

@@ -27,7 +27,7 @@ func readChat(r *reader, n *node) bool {
 			return false
 		}
 		x.input, x.request = r.messages(n, trace.KindUser), n
-	} else if !r.exchange(&x, n) {
+	} else if holdsSpans(n) || !r.exchange(&x, n) {
 		return false
 	}
 	field := func(keys ...string) *node {
@@ -51,6 +51,16 @@ func readChat(r *reader, n *node) bool {
 	}
 	r.parsed.Spans = append(r.parsed.Spans, s)
 	return true
+}
+
+// holdsSpans reports whether an object has spans, of which its messages are only a summary.
+func holdsSpans(n *node) bool {
+	for member := range n.All() {
+		if first := member.First(); first.IsObject() && !isMessage(first) && (isOTelSpan(first) || isObservation(first) || isLangSmithRun(first)) {
+			return true
+		}
+	}
+	return false
 }
 
 var sessionKeys = []string{"run_id", "session_id", "sessionId", "conversation_id", "thread_id", "conversation"}
@@ -123,7 +133,7 @@ func (r *reader) exchange(x *exchange, n *node) bool {
 
 // historyIn returns the longest list of messages that an object holds, other than a reply.
 func historyIn(n *node) (history *node) {
-	if !n.IsObject() {
+	if !n.IsObject() || n.Get("role") != nil && isMessage(n) {
 		return nil
 	}
 	longest := 0
@@ -132,11 +142,7 @@ func historyIn(n *node) (history *node) {
 			continue
 		}
 		if list := member.Decoded(); isMessageList(list) {
-			length := 0
-			for range list.All() {
-				length++
-			}
-			if length > longest {
+			if length := list.Len(); length > longest {
 				history, longest = list, length
 			}
 		}

@@ -53,22 +53,16 @@ func readClaudeCode(r *reader, n *node) bool {
 	return true
 }
 
-// claudeRun is a session, or a sub-agent of it.
+// claudeSession is the run of a session, or of a sub-agent in it.
+func claudeSession(session, agent, cwd string) *Session {
+	if agent == "" {
+		return &Session{Run: session, Agent: claudeCode, Cwd: cwd}
+	}
+	return &Session{Run: session + "/" + agent, Parent: session, Agent: claudeCode + "-subagent", Cwd: cwd}
+}
+
+// claudeRun is where a record of a transcript belongs.
 type claudeRun struct{ session, agent, cwd string }
-
-func (run claudeRun) place(e *trace.Event) {
-	if e.RunID, e.Cwd = run.session, run.cwd; run.agent != "" {
-		e.RunID, e.ParentRunID = run.session+"/"+run.agent, run.session
-		Delegate(e, run.agent)
-	}
-}
-
-// Delegate makes a message of what a sub-agent is told under the role user.
-func Delegate(e *trace.Event, agent string) {
-	if e.Kind == trace.KindUser && e.Trust == "" {
-		e.Kind, e.To = trace.KindMessage, agent
-	}
-}
 
 func (r *reader) claudeEmit(n *node, run claudeRun, events []*trace.Event) {
 	uuid := n.Get("uuid")
@@ -77,8 +71,9 @@ func (r *reader) claudeEmit(n *node, run claudeRun, events []*trace.Event) {
 		run.session, uuid = original.Get("sessionId").Str(), original.Get("messageUuid")
 	}
 	at, id := r.time(n.Get("timestamp")), uuid.Str()
+	session := claudeSession(run.session, run.agent, run.cwd)
 	for i, e := range events {
-		run.place(e)
+		session.Place(e)
 		if e.Time, e.ID = at, id; i > 0 && id != "" {
 			e.ID += "." + strconv.Itoa(i)
 		}

@@ -25,7 +25,17 @@ type format struct {
 // The more particular shapes come first.
 var formats = []format{
 	{"native", readNative},
+	{"claude-hooks", readClaudeHook},
 	{"claude-code", readClaudeCode},
+	{"codex", readCodex},
+	{"gemini", readGemini},
+	{"atif", readATIF},
+	{"mcp", readMCP},
+	{"zeek", readZeek},
+	{"openai-agents", readOpenAIAgents},
+	{"langsmith", readLangSmith},
+	{"otel", readOTel},
+	{"langfuse", readLangfuse},
 	{"chat", readChat},
 }
 
@@ -89,6 +99,8 @@ type reader struct {
 
 	line   int
 	origin trace.Origin
+	// resource holds the attributes of resourceHolder, which many spans share.
+	resource, resourceHolder *node
 }
 
 // Read reads one JSON value. With an error it still returns what it could read.
@@ -101,7 +113,10 @@ func (f *Reader) Read(value *jsontree.Node, source Source) (Parsed, error) {
 }
 
 // Wrappers differ endlessly, so a known shape is looked for this far down.
-const maxWrappers = 8
+const maxWrappers = 10
+
+// A larger object is a table of records, and says nothing about them.
+const maxWrapperMembers = 128
 
 func (r *reader) search(n *node, depth int) bool {
 	if n.First() == nil || depth > maxWrappers {
@@ -114,7 +129,7 @@ func (r *reader) search(n *node, depth int) bool {
 			return true
 		}
 	}
-	if n.IsObject() {
+	if n.IsObject() && n.Len() <= maxWrapperMembers {
 		r.around = append(r.around, n)
 		defer func() { r.around = r.around[:len(r.around)-1] }()
 	}
@@ -122,7 +137,7 @@ func (r *reader) search(n *node, depth int) bool {
 	for child := range n.All() {
 		if r.search(child.Decoded(), depth+1) {
 			found = true
-		} else if n.IsArray() {
+		} else if n.IsArray() && depth == 0 {
 			unknown++
 		}
 	}
@@ -185,6 +200,14 @@ func (r *reader) event(kind trace.Kind, at *node) *trace.Event {
 }
 
 func (r *reader) emit(events ...*trace.Event) { r.parsed.Events = append(r.parsed.Events, events...) }
+
+func (r *reader) mark(e *trace.Event, mark Mark) *trace.Event {
+	if r.parsed.Marks == nil {
+		r.parsed.Marks = map[*trace.Event]Mark{}
+	}
+	r.parsed.Marks[e] = mark
+	return e
+}
 
 func (r *reader) skip(cause string) { r.count(cause, 1) }
 

@@ -1,6 +1,7 @@
 package format
 
 import (
+	"cmp"
 	"encoding/binary"
 	"encoding/hex"
 	"strings"
@@ -27,6 +28,8 @@ type Parsed struct {
 	// Events happened once. One with no run belongs to the stream's session, and
 	// one with no id is given one.
 	Events []*trace.Event
+	// Marks holds those of the events that depend on earlier records.
+	Marks map[*trace.Event]Mark
 	// Reply names the model reply whose usage the events state, as several records may.
 	Reply string
 	// Spans may repeat what other records hold.
@@ -34,6 +37,17 @@ type Parsed struct {
 	// Skipped counts what was left out, by cause.
 	Skipped map[string]int
 }
+
+// Mark is a condition on which an event counts.
+type Mark uint8
+
+// The marks.
+const (
+	// Again is a call that counts only if it is not already waiting for its result.
+	Again Mark = iota + 1
+	// IfCalled is a result that counts only if a call is waiting for it.
+	IfCalled
+)
 
 // Time is the earliest time in the record, or zero.
 func (p *Parsed) Time() time.Time {
@@ -55,10 +69,28 @@ func Earlier(a, b time.Time) time.Time {
 	return a
 }
 
-// Session is what the head of a log says about the records that follow it. With no
-// Run it starts a run that has no name.
+// Session is what the head of a log says about the records that follow it.
 type Session struct {
 	Run, Parent, Agent, Cwd string
+	// ForkOf is the session whose records, head included, were copied into this one.
+	ForkOf string
+}
+
+// Place puts an event in the session. What a sub-agent is told under the role user
+// is a message, as no person typed it.
+func (s *Session) Place(e *trace.Event) {
+	e.RunID, e.ParentRunID = s.Run, cmp.Or(e.ParentRunID, s.Parent)
+	e.Agent, e.Cwd = cmp.Or(e.Agent, s.Agent), cmp.Or(e.Cwd, s.Cwd)
+	if s.Parent != "" {
+		Delegate(e, e.Agent)
+	}
+}
+
+// Delegate makes a message to an agent of what would otherwise pass for the user's words.
+func Delegate(e *trace.Event, agent string) {
+	if e.Kind == trace.KindUser && e.Trust == "" {
+		e.Kind, e.To = trace.KindMessage, agent
+	}
 }
 
 // Role says what a span stands for.

@@ -24,10 +24,10 @@ func partOf(partType string) partKind {
 	switch {
 	case partType == "" || partType == "text":
 		return otherPart
-	case ends("tool_use") || ends("_call") || partType == "tool-call" || partType == "toolCall":
+	case ends("tool_use") || ends("_call") || partType == "tool-call" || partType == "toolCall" || partType == "program":
 		return callPart
 	case ends("tool_result") || ends("_call_output") || ends("_call_response") || ends("_call_result") ||
-		partType == "tool-result" || partType == "tool-return" || partType == "tool_search_output" || partType == "function_result":
+		partType == "tool-result" || partType == "tool-return" || partType == "tool_search_output" || partType == "function_result" || partType == "program_output":
 		return resultPart
 	case partType == "mcp_approval_request" || partType == "mcp_approval_response":
 		return approvalPart
@@ -45,7 +45,7 @@ var mediaParts = map[string]bool{
 
 func isTextPart(n *node) bool {
 	kind := n.Get("type").Peek()
-	return strings.HasSuffix(kind, "text") && n.Get("text", "content").IsString() || kind == "" && n.Get("text").IsString() && n.First() == n.Get("text")
+	return strings.HasSuffix(kind, "text") && n.Get("text", "content").IsString() || kind == "" && n.Get("text").IsString() && n.Only() != nil
 }
 
 func isResultPart(n *node) bool {
@@ -130,7 +130,7 @@ func (t *transcript) callPart(n *node) {
 	}
 	args := inner.Get("arguments", "input", "args", "action", "operation", "parameters")
 	if named := inner.Get("queries", "code", "actions"); args == nil && named != nil {
-		args = jsontree.Object(jsontree.Member{Key: named.Key(), Value: named})
+		args = jsontree.Object(member(named.Key(), named))
 	} else if args == nil && inner != n && inner.Key() == "server_tool_call" {
 		args = inner
 	}
@@ -147,7 +147,7 @@ func (t *transcript) resultPart(n *node) {
 	body := n.Get("content", "output", "response", "result", "outputs", "results", "server_tool_call_response", "tools")
 	failure := n.Get("error")
 	// Gemini wraps the text, or the error, in an object of one member.
-	if only := body.First(); body.IsObject() && body.Key() == "response" && only != nil && body.Hash() == jsontree.Object(jsontree.Member{Key: only.Key(), Value: only}).Hash() {
+	if only := body.Only(); only != nil && body.Key() == "response" {
 		if body.Get("error") != nil {
 			failure = only
 		}
@@ -193,7 +193,7 @@ func resultText(n *node) string {
 			texts = append(texts, part.Get("title").Peek()+" "+part.Get("url").Peek())
 		case kind == "resource" && part.At("resource", "text") != nil:
 			texts = append(texts, documentText(part))
-		case part.Get("json", "message_content") != nil && part.First() == part.Get("json", "message_content"):
+		case part.Get("json", "message_content") != nil && part.Only() != nil:
 			texts = append(texts, resultText(part.First()))
 		case kind != "" && len(texts) > 0:
 			texts = append(texts, part.Text())

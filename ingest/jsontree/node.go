@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"iter"
 	"strconv"
+	"strings"
 	"time"
 	"unsafe"
 
@@ -17,8 +18,11 @@ import (
 type Node struct {
 	kind        jx.Type
 	line        int32
+	tried       bool
 	key, text   []byte
 	first, next *Node
+	// inner is what a string holds as JSON, once that has been tried.
+	inner *Node
 }
 
 // IsObject reports whether the value is an object.
@@ -75,6 +79,32 @@ func (n *Node) First() *Node {
 		return nil
 	}
 	return n.first
+}
+
+// Only returns the member or item of a value that has exactly one.
+func (n *Node) Only() *Node {
+	if first := n.First(); first != nil && first.next == nil {
+		return first
+	}
+	return nil
+}
+
+// Len counts the members or items.
+func (n *Node) Len() (count int) {
+	for range n.All() {
+		count++
+	}
+	return count
+}
+
+// Has reports whether the member is there, even as null.
+func (n *Node) Has(key string) bool {
+	for member := range n.All() {
+		if member.Key() == key {
+			return true
+		}
+	}
+	return false
 }
 
 // All yields an object's members or an array's items.
@@ -206,25 +236,40 @@ const maxEncodings = 3
 // Decoded returns the object or array that a string holds as JSON, even if it was
 // encoded several times. Any other value is returned as it is.
 func (n *Node) Decoded() *Node {
-	inner := n
-	for range maxEncodings {
-		if !inner.IsString() {
-			break
-		}
-		text := bytes.TrimSpace(inner.text)
-		if len(text) < 2 || text[0] != '{' && text[0] != '[' && text[0] != '"' {
-			break
-		}
-		var err error
-		if inner, err = new(Parser).Parse(text); err != nil {
-			break
-		}
-		if !inner.IsString() {
-			inner.place(n.line)
-			return inner
-		}
+	if inner := n.Unquoted().parsed("{["); inner != nil {
+		return inner
 	}
 	return n
+}
+
+// Unquoted returns the string that a string holds as JSON, or else the value itself.
+func (n *Node) Unquoted() *Node {
+	for range maxEncodings {
+		inner := n.parsed(`"`)
+		if inner == nil {
+			break
+		}
+		n = inner
+	}
+	return n
+}
+
+// parsed reads a string as JSON that starts with one of those bytes, or returns nil.
+func (n *Node) parsed(starts string) *Node {
+	if !n.IsString() {
+		return nil
+	}
+	text := bytes.TrimSpace(n.text)
+	if len(text) < 2 || strings.IndexByte(starts, text[0]) < 0 {
+		return nil
+	}
+	if !n.tried {
+		if n.inner, _ = new(Parser).Parse(text); n.inner != nil {
+			n.inner.place(n.line)
+		}
+		n.tried = true
+	}
+	return n.inner
 }
 
 func (n *Node) place(line int32) {
