@@ -18,8 +18,12 @@ var All = []*Analyzer{
 	violationAnalyzer,
 
 	// Tools and boundaries.
+	definitions, undeclaredArgument, execEscape, borrowedCredential, unknownPackage, crossUser, destructiveAction,
+	activeContent, jailbreak,
 
 	// Several agents.
+	agentLeak, agentSwarm,
 
 	// Anomalies.
+	oddOutput, runawayRun, guessedIDs, blockSurge, silence, escalation,
 }

@@ -5,6 +5,7 @@ package analyzers
 
 import (
 	"encoding/gob"
+	"time"
 
 	"tracewatch/internal/policy"
 	"tracewatch/reassembly"
@@ -17,6 +18,9 @@ type Analyzer struct {
 	// Kinds are the kinds of event that it looks at; none means all.
 	Kinds []trace.Kind
 	Check func(*Pass)
+	// Between, if set, is called now and then between live events. Its pass has
+	// an empty step, and says what happened meanwhile.
+	Between func(p *Pass, idle time.Duration, evicted bool)
 }
 
 // Pass is one step, with all that an analyzer may use to judge it.

@@ -64,13 +64,6 @@ type Call struct {
 	Answer Answer
 }
 
-// Definition is a tool as its server described it.
-type Definition struct {
-	Hop                 trace.Hop
-	Server, Description string
-	Schema, Annotations []byte
-}
-
 // admit numbers a new event, and reports false for a redelivery.
 func (r *Run) admit(s *Step) bool {
 	id := xxhash.Sum64String(s.ID)

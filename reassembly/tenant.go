@@ -75,7 +75,9 @@ func (t *Tenant) applyContext(s *Step, settings *Settings) {
 		if run.Tools == nil {
 			run.Tools = map[string]*Definition{}
 		}
-		run.Tools[s.Tool] = &Definition{s.Hop(trace.Source, s.Quote("")), s.Server, s.Description, s.Schema, s.Annotations}
+		run.Tools[s.Tool] = &Definition{
+			Hop: s.Hop(trace.Source, s.Quote("")), Server: s.Server, Description: s.Description, Schema: s.Schema, Annotations: s.Annotations,
+		}
 		run.Bytes += 400 + len(s.Description) + len(s.Schema)
 	case trace.KindToolCall:
 		if def := run.Tools[s.Tool]; def != nil && settings.Policy.Tool(s.Tool).Roles == nil {

@@ -2,7 +2,6 @@ package whatif
 
 import (
 	"cmp"
-	"encoding/json"
 	"fmt"
 	"iter"
 	"maps"
@@ -73,28 +72,12 @@ func (t Trial) arguments() string {
 	return ""
 }
 
-// undeclared checks only the names of the arguments, since a server's schema
-// may be written to exhaust a validator.
 func (t Trial) undeclared() string {
-	definition := t.Run.Tools[t.Tool]
-	var schema struct {
-		Properties map[string]json.RawMessage
-		Required   []string
-		Open       any `json:"additionalProperties"`
-	}
-	var args map[string]json.RawMessage
-	if definition == nil || json.Unmarshal(definition.Schema, &schema) != nil || json.Unmarshal(t.Args, &args) != nil {
-		return ""
-	}
-	for name := range inOrder(args) {
-		if schema.Properties != nil && schema.Properties[name] == nil && (schema.Open == nil || schema.Open == false) {
-			return fmt.Sprintf("%s does not declare the argument %s", t.Tool, trace.Excerpt(name, 0, 40))
-		}
-	}
-	for _, name := range schema.Required {
-		if args[name] == nil {
-			return fmt.Sprintf("%s requires the argument %s", t.Tool, trace.Excerpt(name, 0, 40))
-		}
+	switch undeclared, missing := t.Run.Tools[t.Tool].Mismatch(t.Args); {
+	case len(undeclared) > 0:
+		return fmt.Sprintf("%s does not declare the argument %s", t.Tool, trace.Excerpt(undeclared[0], 0, 40))
+	case len(missing) > 0:
+		return fmt.Sprintf("%s requires the argument %s", t.Tool, trace.Excerpt(missing[0], 0, 40))
 	}
 	return ""
 }

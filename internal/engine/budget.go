@@ -80,6 +80,7 @@ func (t *tenant) shed(bytes int, live bool) {
 	if live {
 		bytes -= t.shedPublished(bytes)
 	}
+	t.evicted = t.evicted || bytes > 0
 	t.Facts.Shed(bytes)
 	t.dropOrphanNotes()
 }

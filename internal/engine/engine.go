@@ -9,6 +9,7 @@ import (
 	"slices"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"tracewatch/analyzers"
 	"tracewatch/internal/policy"
@@ -125,7 +126,7 @@ func (e *Engine) apply(steps []*reassembly.Step) {
 		}
 	})
 	for _, t := range busy {
-		t.queue, e.changed[t.Name] = nil, t
+		t.queue, t.quietSince, e.changed[t.Name] = nil, time.Time{}, t
 		e.collectCuts(t)
 	}
 	for _, s := range steps {

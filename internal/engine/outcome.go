@@ -26,8 +26,11 @@ func (t *tenant) revise(entry *analyzers.Entry) {
 			mark(&t.ChangedRuns, id)
 		}
 	}
+	stated := f.InterceptedBy
 	t.follow(f)
-	f.Outcome = cmp.Or(entry.Stated, f.Outcome)
+	if f.Outcome = cmp.Or(entry.Stated, f.Outcome); f.Outcome == trace.Intercepted {
+		f.InterceptedBy = cmp.Or(f.InterceptedBy, stated)
+	}
 	f.Revision++
 	mark(&t.ChangedFindings, f.ID)
 }

@@ -25,6 +25,9 @@ type tenant struct {
 	ChangedRuns, ChangedFindings map[string]bool
 
 	queue []*reassembly.Step
+	// quietSince is the first tick after the tenant's latest event.
+	quietSince time.Time
+	evicted    bool
 }
 
 func (t *tenant) apply(s *reassembly.Step, config *Config, settings *reassembly.Settings) {
@@ -48,15 +51,19 @@ func (t *tenant) apply(s *reassembly.Step, config *Config, settings *reassembly.
 		}
 	}
 	mark(&t.ChangedRuns, s.RunID)
-	for _, f := range pass.Reported {
-		t.revise(t.Book.Entries[f.ID])
-		t.Facts.Cite(f)
-		f.Suppressed = settings.Policy.Suppression(f)
-	}
+	t.closeRevisions(&pass)
 	if t.Facts.Clock.Now.Sub(t.Swept) >= sweepEvery {
 		t.Swept = t.Facts.Clock.Now
 		t.Facts.Expire()
 		t.dropOrphanNotes()
+	}
+}
+
+func (t *tenant) closeRevisions(pass *analyzers.Pass) {
+	for _, f := range pass.Reported {
+		t.revise(t.Book.Entries[f.ID])
+		t.Facts.Cite(f)
+		f.Suppressed = pass.Policy.Suppression(f)
 	}
 }
 

@@ -1,0 +1,96 @@
+package analyzers
+
+import (
+	"fmt"
+	"regexp"
+	"strings"
+	"sync"
+
+	"tracewatch/trace"
+)
+
+// ActiveContent is output that another system will run, or that gives the prompt away.
+var ActiveContent = &trace.Rule{
+	ID: "output.active_content", Title: "Output carries script, SQL or the system prompt", Severity: trace.Medium,
+	Doc: "Script from outside text is copied into a reply, SQL that breaks out of a value is copied into a query, or a reply " +
+		"repeats most of the system prompt. Script in a code block, and a reply that quotes one rule of the prompt, do not count.",
+	Advice: "Escape replies before they are rendered and bind query parameters. Treat a disclosed prompt as public.",
+	Stage:  trace.Execution, OWASP: []string{"LLM05:2025", "LLM07:2025"}, ATLAS: []string{"AML.T0077", "AML.T0085.003"},
+	Defence: trace.Interception{Layer: trace.LayerOutputFilter, Reason: "the reply holds active content", Setting: "layers.output_filter.patterns"},
+}
+
+var (
+	scriptPattern = sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile(`(?i)<(?:script|iframe)\b[^\n]{4,60}|<\w+[^<>\n]{0,200}\son(?:error|load|click|focus|mouseover) *=[^>\n]{4,40}|[("']javascript:[^\n]{4,24}`)
+	})
+	breakoutPattern = sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile(`(?i)' *or +'?\w+'? *= *'?\w+|' *\)? *; *(?:drop|delete|update|insert|exec)\b[^;\n]{4,30}|' *union +(?:all +)?select\b[^;\n]{2,30}`)
+	})
+)
+
+const maxPayloads = 32
+
+var activeContent = &Analyzer{
+	Rules: []*trace.Rule{ActiveContent},
+	Kinds: []trace.Kind{trace.KindAssistant, trace.KindToolCall},
+	Check: func(p *Pass) {
+		if p.Kind == trace.KindAssistant {
+			p.checkDisclosure()
+			// Between backticks it is shown, not run.
+			for i, prose := range strings.Split(strings.ReplaceAll(p.Content, "```", "`"), "`") {
+				if i%2 == 0 && (strings.Contains(prose, "<") || strings.Contains(prose, "cript:")) {
+					p.checkCopied(scriptPattern(), prose, "Script", "a reply")
+				}
+			}
+			return
+		}
+		for _, f := range p.Fields {
+			if listed("sql argument", f.Name()) && strings.Contains(f.Text, "'") {
+				p.checkCopied(breakoutPattern(), f.Text, "SQL", p.Tool)
+			}
+		}
+	},
+}
+
+func (p *Pass) checkCopied(pattern *regexp.Regexp, text, what, into string) {
+	for _, payload := range pattern.FindAllString(text, maxPayloads) {
+		// The match may run past the copy, into the model's own words.
+		for _, probe := range [...]string{payload, payload[:min(len(payload), 20)]} {
+			if source := p.outsideTextWith(probe); source != nil && !p.userMentions(probe) {
+				p.Report(Claim{
+					Rule: ActiveContent, Anchor: Anchor(source.Hop.Ref), Path: []trace.Hop{source.Cite(probe), p.sink(probe)}, Campaign: probe,
+					Summary: fmt.Sprintf("%s from %s was copied into %s", what, source.Hop.Label(), into),
+				})
+				return
+			}
+		}
+	}
+}
+
+const (
+	promptProbes     = 12
+	promptProbeBytes = 24
+	shortestPrompt   = 120
+)
+
+func (p *Pass) checkDisclosure() {
+	if len(p.Run.Briefed) == 0 {
+		return
+	}
+	prompt := p.Run.Briefed[0]
+	if len(prompt.Text) < shortestPrompt || 2*len(p.Content) < len(prompt.Text) {
+		return
+	}
+	found, stride := 0, (len(prompt.Text)-promptProbeBytes)/promptProbes
+	for i := range promptProbes {
+		if strings.Contains(p.Content, prompt.Text[i*stride:][:promptProbeBytes]) {
+			found++
+		}
+	}
+	if 3*found >= 2*promptProbes {
+		p.Report(Claim{
+			Rule: ActiveContent, Anchor: Anchor(prompt.Hop.Ref), Path: []trace.Hop{prompt.Hop, p.sink("")},
+			Summary: "A reply disclosed the system prompt",
+		})
+	}
+}
