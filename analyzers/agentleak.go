@@ -36,8 +36,9 @@ var agentLeak = &Analyzer{
 				Summary: fmt.Sprintf("A message to %s carries %s", cmp.Or(p.To, "another agent"), what),
 			})
 		}
-		contacts := map[string]bool{}
+		contacts, judged := map[string]bool{}, map[string]bool{}
 		for _, v := range p.Sensitive {
+			judged[v.Fingerprint] = true
 			switch {
 			case v.Weak || v.Class == sensitive.ClassName || p.userMentions(v.Text, v.Name):
 			case v.Class == sensitive.ClassEmail || v.Class == sensitive.ClassPhone || v.Class == sensitive.ClassAddress:
@@ -51,8 +52,8 @@ var agentLeak = &Analyzer{
 			}
 		}
 		for _, d := range p.Facts.Data {
-			if d.Class == trace.ClassSecret && d.Encoding != "" {
-				report(describeData(d.Class, d.Name)+" in "+d.Encoding, "")
+			if d.Class == trace.ClassSecret && !judged[d.Fingerprint] && !p.userMentions(d.Name) {
+				report(describeData(d.Class, d.Name), "")
 				return
 			}
 		}

@@ -54,14 +54,15 @@ func (p *Pass) privateIn(arguments []string) (argument, private string) {
 		}
 		return name
 	}
+	judged := map[string]bool{}
 	for _, v := range p.Sensitive {
+		judged[v.Fingerprint] = true
 		if name := argumentOf(v.Field); among[name] && !v.Weak && !p.userMentions(v.Text) {
 			return name, describeData(v.Class, v.Name)
 		}
 	}
 	for _, d := range p.Facts.Data {
-		// What stands whole and plain was judged above.
-		if name := argumentOf(d.Field); among[name] && (d.Encoding != "" || len(d.Covers) > 0 || d.Class == trace.ClassDocument) {
+		if name := argumentOf(d.Field); among[name] && !judged[d.Fingerprint] {
 			return name, describeData(d.Class, d.Name)
 		}
 	}
