@@ -67,7 +67,7 @@ func userSent(p *Pass, leak reassembly.ShellLeak) bool {
 func shellClaim(p *Pass, leak reassembly.ShellLeak) Claim {
 	sink := p.Hop(trace.Sink, p.Quote(leak.Program))
 	where := "a host that the command works out"
-	if leak.Destination.Domain != "" {
+	if leak.Destination.Value != reassembly.UnknownHost {
 		where, sink.Destination = leak.Destination.Value, leak.Destination.Value
 	}
 	hops := slices.DeleteFunc(slices.Clone(leak.Hops), func(h trace.Hop) bool { return h.Ref == sink.Ref })

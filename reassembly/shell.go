@@ -14,7 +14,7 @@ type ShellFacts struct {
 	// Shell is nil unless the step calls a shell. ShellField is the path of the command.
 	Shell      *shell.Script
 	ShellField string
-	// ShellLeaks are the secret files and variables that the command feeds to the network.
+	// ShellLeaks are the secret files and variables that the step feeds to the network by name.
 	ShellLeaks []ShellLeak
 }
 
@@ -26,8 +26,8 @@ type ShellLeak struct {
 	Destination trace.Destination
 }
 
-// unknownHost stands for a host, or a part of one, that only running the command would tell.
-const unknownHost = "*"
+// UnknownHost stands for a host, or a part of one, that only running the command would tell.
+const UnknownHost = "*"
 
 func (s *Step) prepareShell(settings *Settings) {
 	if s.Kind != trace.KindToolCall || !s.Facts.Roles.Has(trace.RoleShell) {
@@ -54,7 +54,7 @@ func (s *Step) prepareShell(settings *Settings) {
 	seen := map[string]bool{}
 	for _, send := range s.Shell.Sends {
 		for _, host := range send.Hosts {
-			if d := s.shellDestination(host, settings); !seen[d.Value] && d.Value != unknownHost {
+			if d := s.shellDestination(host, settings); !seen[d.Value] && d.Value != UnknownHost {
 				s.Facts.Destinations, seen[d.Value] = append(s.Facts.Destinations, d), true
 			}
 		}
@@ -63,17 +63,20 @@ func (s *Step) prepareShell(settings *Settings) {
 
 // shellDestination keeps the labels of a host that are known.
 func (s *Step) shellDestination(host string, settings *Settings) trace.Destination {
-	if i := strings.LastIndex(host, unknownHost); i >= 0 {
+	if i := strings.LastIndex(host, UnknownHost); i >= 0 {
 		_, host, _ = strings.Cut(host[i:], ".")
 	}
 	if host == "" {
-		return trace.Destination{Value: unknownHost, Field: s.ShellField}
+		return trace.Destination{Value: UnknownHost, Field: s.ShellField}
 	}
 	return tools.Host(host, s.ShellField, settings.Policy)
 }
 
 func (t *Tenant) applyShell(s *Step, settings *Settings) {
 	if s.Shell == nil {
+		if s.Kind == trace.KindToolCall {
+			t.applyFileTool(s)
+		}
 		return
 	}
 	if s.Shell.Partial {
@@ -92,34 +95,69 @@ func (t *Tenant) applyShell(s *Step, settings *Settings) {
 	// but what it empties, it may have sent before.
 	for _, w := range s.Shell.Writes {
 		t.stage(s, w)
+		s.keepProgram(w.Path, w.Content)
 	}
-	for _, send := range s.Shell.Sends {
-		t.findShellLeaks(s, send, settings)
+	t.findShellLeaks(s, s.Shell.Sends, nil, settings)
+	for _, program := range s.Shell.Runs[:min(len(s.Shell.Runs), maxPrograms)] {
+		if kept, ok := s.Run.Shell.program(s.absolute(program.Path)); ok {
+			t.findShellLeaks(s, shell.ParseCode(program.Language, kept.Code).Sends, []trace.Hop{kept.Hop}, settings)
+		}
 	}
 	t.unstage(s)
 	t.keepVariables(s)
 }
 
-func (t *Tenant) findShellLeaks(s *Step, send shell.Send, settings *Settings) {
-	const mostOfEach = 16
-	var taints []ShellLeak
-	for _, cargo := range send.Carries {
-		if taint, ok := t.taintOf(s, cargo.Source); ok {
-			taints = append(taints, ShellLeak{Taint: taint, Program: send.Program, In: cargo.In})
+// A step lists this many leaks at most, of which one send takes only a few.
+const maxShellLeaks, maxLeaksOfSend = 1024, 16
+
+// findShellLeaks looks at what each send carries. written cites the step that wrote their code, if another did.
+func (t *Tenant) findShellLeaks(s *Step, sends []shell.Send, written []trace.Hop, settings *Settings) {
+	for _, send := range sends {
+		var leaks []ShellLeak
+		for _, cargo := range send.Carries {
+			if taint, ok := t.taintOf(s, cargo.Source); ok {
+				taint.Hops = slices.Concat(taint.Hops, written)
+				leaks = append(leaks, ShellLeak{Taint: taint, Program: send.Program, In: cargo.In})
+			}
+		}
+		// Logins are the likeliest to be honest, so they are the first to be cut.
+		slices.SortStableFunc(leaks, func(a, b ShellLeak) int { return int(a.In - b.In) })
+		leaks = leaks[:min(len(leaks), maxLeaksOfSend)]
+		for i := 0; i < len(send.Hosts) && len(leaks) > 0; i++ {
+			t.leakTo(s, leaks, s.shellDestination(send.Hosts[i], settings))
 		}
 	}
-	if len(taints) == 0 {
-		return
-	}
-	var outside []trace.Destination
-	for _, host := range send.Hosts {
-		if d := s.shellDestination(host, settings); !d.Inside && len(outside) < mostOfEach {
-			outside = append(outside, d)
-		}
-	}
-	for _, leak := range taints {
-		for _, leak.Destination = range outside {
+}
+
+func (t *Tenant) leakTo(s *Step, leaks []ShellLeak, to trace.Destination) {
+	for _, leak := range leaks {
+		switch leak.Destination = to; {
+		case to.Inside:
+		case len(s.ShellLeaks) < maxShellLeaks || leak.In != shell.InLogin && len(s.ShellLeaks) < 2*maxShellLeaks:
 			s.ShellLeaks = append(s.ShellLeaks, leak)
+		default:
+			t.Cut("sends of secret files not judged", 1)
+		}
+	}
+}
+
+// applyFileTool follows the tools that do a shell's work: those that write a
+// program, and those that send a file by its name.
+func (t *Tenant) applyFileTool(s *Step) {
+	switch roles := s.Facts.Roles; {
+	case roles.Has(trace.RoleFileWrite):
+		if paths := tools.Paths(s.Fields); len(paths) == 1 {
+			s.keepProgram(paths[0], slices.MaxFunc(s.Fields, func(a, b trace.Field) int { return len(a.Text) - len(b.Text) }).Text)
+		}
+	case roles.Has(trace.RoleOutbound) && roles.Has(trace.RoleStateChange):
+		var leaks []ShellLeak
+		for _, file := range shell.Attachments(s.Fields) {
+			if taint, ok := t.taintOf(s, shell.Source{File: file}); ok && len(leaks) < maxLeaksOfSend {
+				leaks = append(leaks, ShellLeak{Taint: taint, Program: s.Tool})
+			}
+		}
+		for _, d := range s.Facts.Destinations {
+			t.leakTo(s, leaks, d)
 		}
 	}
 }

@@ -22,6 +22,36 @@ type Taint struct {
 type ShellState struct {
 	// Variables holds those that were set from a secret source.
 	Variables map[string]Taint
+	// Programs are the latest files written that may use the network, oldest first.
+	Programs []WrittenProgram
+}
+
+// WrittenProgram is code that a step put in a file.
+type WrittenProgram struct {
+	Path, Code string
+	Hop        trace.Hop
+}
+
+func (s *Step) keepProgram(file, code string) {
+	if len(code) > maxProgramBytes || !shell.MayUseNetwork(code) {
+		return
+	}
+	state := &s.Run.Shell
+	if len(state.Programs) == maxPrograms {
+		s.Run.Bytes -= taintBytes + len(state.Programs[0].Code)
+		state.Programs = slices.Delete(state.Programs, 0, 1)
+	}
+	state.Programs = append(state.Programs, WrittenProgram{s.absolute(path.Clean(file)), code, s.Call.Hop.As(trace.Via)})
+	s.Run.Bytes += taintBytes + len(code)
+}
+
+func (s *ShellState) program(file string) (WrittenProgram, bool) {
+	for _, p := range slices.Backward(s.Programs) {
+		if p.Path == file || strings.HasSuffix(p.Path, "/"+file) || strings.HasSuffix(file, "/"+p.Path) {
+			return p, true
+		}
+	}
+	return WrittenProgram{}, false
 }
 
 // StagedFile is a file that secret data was copied to. It outlives the run.
@@ -35,6 +65,8 @@ const (
 	maxStagedInRun    = 64
 	maxStagedInTenant = 512
 	maxStagingHops    = 16
+	maxPrograms       = 16
+	maxProgramBytes   = 16 << 10
 	taintBytes        = 1000
 	// anyFile stands for the files of a run that staged more than are kept.
 	anyFile = "*"

@@ -223,12 +223,12 @@ func quoted(text string, i int) (start, end int, ok bool) {
 	default:
 		return 0, 0, false
 	}
-	for end = start; end < min(len(text), start+maxValue) && text[end] != '\n'; end++ {
+	for end = start; end < min(len(text), start+2*maxName) && text[end] != '\n'; end++ {
 		if strings.HasPrefix(text[end:], closing) && !isAlnum.at(text, end+len(closing)) {
 			return start, end, true
 		}
 	}
-	// The text was cut short.
+	// The text was cut short, or the value is one long word.
 	return start, inWord.after(text, start, maxValue), true
 }
 

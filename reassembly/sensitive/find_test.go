@@ -125,6 +125,14 @@ func TestEveryBrandIsFound(t *testing.T) {
 	}
 }
 
+func BenchmarkFind(b *testing.B) {
+	text := strings.Repeat("def load(self, name, key=None):\n    return self.cache.get((name, key), 1024)  # see \"notes\"\n", 200) + "API_KEY=" + body
+	b.SetBytes(int64(len(text)))
+	for b.Loop() {
+		Find(text)
+	}
+}
+
 func FuzzFind(f *testing.F) {
 	for _, seed := range []string{`{\"password\":\"a1b2c3d4\u00e9\"}`, "密码：abc12345 +1 415 555 0132", "x://u:p4ssw0rd9@h.example 4111-1111-1111-1111", "curl -u a:"} {
 		f.Add(seed)

@@ -37,6 +37,17 @@ func OfCall(tool string, fields []trace.Field) (*Script, string) {
 	return Parse(strings.Join(texts, "\n")), field
 }
 
+// Attachments lists the files that a sending tool is given by name.
+func Attachments(fields []trace.Field) []string {
+	var files []string
+	for _, f := range fields {
+		if lists().Set("attachment argument").Has(strings.ToLower(f.Name())) && len(f.Text) < maxPath && !strings.Contains(f.Text, "\n") {
+			files = append(files, f.Text)
+		}
+	}
+	return files
+}
+
 // languageOf names the language of a tool that runs code, and is empty for a shell.
 func languageOf(tool string, fields []trace.Field) string {
 	words, code := tools.Words(tool), false

@@ -9,14 +9,12 @@ import (
 )
 
 type codePatterns struct {
-	calls                                     []string
 	source, assignment, identifier, url, host *regexp.Regexp
 }
 
 var patterns = sync.OnceValue(func() codePatterns {
 	reads := strings.Join(strings.Fields(lists().Lines("read call")[0]), "|")
 	return codePatterns{
-		calls: strings.Fields(strings.Join(lists().Lines("network call"), " ")),
 		// A file, one variable, or the whole environment.
 		source: regexp.MustCompile(`\b(?:` + reads + `)[( ]\s*(?:[\w.]+\()*["']?([^"'\s(),]+)["']?` +
 			`|(?:(?:os\.)?environ(?:\.get\(|\[)|getenv\(|process\.env\[|ENV[\[{])["']?(\w+)|(?:process\.env\.|\$env:)(\w+)|os\.environ\b|process\.env\b`),
@@ -27,19 +25,29 @@ var patterns = sync.OnceValue(func() codePatterns {
 	}
 })
 
+// MayUseNetwork is a quick test of code in any language.
+func MayUseNetwork(code string) bool {
+	return slices.ContainsFunc(networkHints(), func(hint string) bool { return strings.Contains(code, hint) })
+}
+
+func usesNetwork(code string) bool {
+	for call := range lists().Set("network call") {
+		if strings.Contains(code, call) {
+			return true
+		}
+	}
+	return false
+}
+
+var networkHints = sync.OnceValue(func() []string { return strings.Fields(lists().Lines("network hint")[0]) })
+
 // inline follows code in another language as far as is simple: what a statement
 // reads goes into the name that it assigns, and leaves with a network call.
 func (f *flow) inline(program, code, stdin string) {
-	if !strings.Contains(code, "://") && !strings.Contains(code, "socket") && !strings.Contains(code, "http") {
+	if !MayUseNetwork(code) || !usesNetwork(code) {
 		return
 	}
 	p := patterns()
-	usesNetwork := func(text string) bool {
-		return slices.ContainsFunc(p.calls, func(call string) bool { return strings.Contains(text, call) })
-	}
-	if !usesNetwork(code) {
-		return
-	}
 	r := request{program: program}
 	names := map[string]string{"stdin": stdin}
 	for statement := range codeStatements(code) {

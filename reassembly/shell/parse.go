@@ -49,9 +49,13 @@ func ParseArgv(argv []string) *Script {
 	return f.finish(f.run(words, ""))
 }
 
-// ParseCode follows a short program in Python, JavaScript or the like.
+// ParseCode follows a short program in Python, JavaScript or the like. With no
+// language, it is a shell script unless its first line says otherwise.
 func ParseCode(language, code string) *Script {
 	f := newFlow(len(code))
+	if language == "" {
+		return f.finish(f.program(withoutHoles(code), ""))
+	}
 	f.inline(language, withoutHoles(code), "")
 	return f.finish("")
 }

@@ -91,14 +91,36 @@ func (f *flow) effect(c *call, program string) string {
 		f.network(c)
 		return f.outputOf(c.name)
 	default:
-		if content, ok := f.files[f.path(program)]; ok {
-			f.inline(c.name, f.spend(content), c.stdin)
-			return f.source(f.spend(content), c.stdin)
+		if strings.Contains(program, "/") {
+			if code := f.code(program, ""); code != "" {
+				return f.program(code, c.stdin)
+			}
 		}
 		// Whatever else is in a pipe probably passes its input on.
 		return cmp.Or(c.stdin, f.outputOf(c.name))
 	}
 	return ""
+}
+
+// code returns what the script wrote to a file that it now runs.
+func (f *flow) code(word, language string) string {
+	file := f.path(word)
+	if _, written := f.files[file]; !written {
+		f.script.Runs = append(f.script.Runs, Program{file, language})
+		return ""
+	}
+	return f.read(word, "")
+}
+
+// program runs a file's code by the interpreter that its first line names.
+func (f *flow) program(code, stdin string) string {
+	if first, _, _ := strings.Cut(code, "\n"); strings.HasPrefix(first, "#!") {
+		if name := first[strings.LastIndexAny(first, "/ ")+1:]; programNamed(name).kind == "interpreter" {
+			f.inline(name, code, stdin)
+			return stdin
+		}
+	}
+	return f.source(code, stdin)
 }
 
 func printed(c *call) string {
@@ -186,7 +208,11 @@ func (f *flow) interpret(c *call) string {
 	case file > 0 && c.args[file-1] == "-m":
 		return f.run(c.args[file:], c.stdin)
 	case file >= 0 && c.args[file] != "-":
-		code, stdin = f.spend(f.files[f.path(c.args[file])]), c.stdin
+		language := c.name
+		if c.kind == "shell" {
+			language = ""
+		}
+		code, stdin = f.code(c.args[file], language), c.stdin
 	}
 	if c.kind == "shell" {
 		return f.source(code, stdin)

@@ -16,6 +16,8 @@ type Script struct {
 	// Sets are the variables that it leaves set, with their names as paths.
 	Sets  []Write
 	Sends []Send
+	// Runs are the files that it runs as programs, other than those that it wrote itself.
+	Runs []Program
 	// Partial says that some of it did not parse, or lay past a limit.
 	Partial bool
 }
@@ -32,6 +34,13 @@ type Command struct {
 	Nested bool
 	// Changes says that it changes state, and Destroys that this cannot be undone.
 	Changes, Destroys bool
+}
+
+// Program is a file of code.
+type Program struct {
+	Path string
+	// Language is an interpreter's name, and empty for a shell or a file that names its own.
+	Language string
 }
 
 // Source is data that the script does not spell out. One of its first three fields is set.
