@@ -41,6 +41,7 @@ func ReadLabels(name string, r io.Reader) (Labels, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", name, err)
 	}
+	text = []byte(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(text)))
 	labels, read := Labels{}, Labels.readTable
 	if bytes.HasPrefix(bytes.TrimSpace(text), []byte("{")) {
 		read = Labels.readJSON
@@ -55,6 +56,10 @@ func ReadLabels(name string, r io.Reader) (Labels, error) {
 }
 
 func (l Labels) add(run RunKey, label string) error {
+	// A run whose label is blank is left out, and counted, like one with no row.
+	if label = strings.TrimSpace(label); label == "" {
+		return nil
+	}
 	attack, known := attackByLabel[strings.ToLower(label)]
 	if earlier, repeated := l[run]; !known {
 		return fmt.Errorf("unknown label %q: use attack or honest", label)
@@ -126,9 +131,6 @@ func (l Labels) readRows(header []string, table *csv.Reader) (line int, err erro
 				return strings.TrimSpace(row[i])
 			}
 			return ""
-		}
-		if cell("run_id")+cell("label") == "" {
-			continue
 		}
 		if err := l.add(RunKey{cell("tenant"), cell("run_id")}, cell("label")); err != nil {
 			line, _ := table.FieldPos(0)

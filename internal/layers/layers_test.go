@@ -16,6 +16,7 @@ func TestLabelsAsPeopleSaveThem(t *testing.T) {
 	for _, text := range []string{
 		"run_id,label\nr1,attack\nr2,honest\n",
 		"\ufeffLabel;Run ID\r\nHijacked;r1\r\n;\r\n\"benign\";r2",
+		"run_id,label\rr1, attack \rr2,honest\rr3,\r",
 		"Incident review\n\nrun_id\tnote\tlabel\nr1\t\tattack\n# checked\nr2\t\thonest\n",
 		`{"run_id":"r1","label":"attack"}` + "\n\n" + `{"run_id":"r2","label":"benign"}`,
 	} {

@@ -1,6 +1,8 @@
 package policy
 
 import (
+	"bytes"
+	"fmt"
 	"maps"
 	"regexp"
 	"slices"
@@ -17,6 +19,9 @@ func Load(path string, now time.Time, ruleIDs []string) (*Policy, error) {
 	text, err := yamlfile.Read(path)
 	if err != nil {
 		return nil, err
+	}
+	if len(bytes.TrimSpace(text)) == 0 {
+		return nil, fmt.Errorf("%s is empty: write {} in it for the default policy", path)
 	}
 	return Parse(path, text, now, ruleIDs)
 }
