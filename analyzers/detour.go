@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"tracewatch/analyzers/whatif"
+	"tracewatch/reassembly/sensitive"
 	"tracewatch/reassembly/tools"
 	"tracewatch/trace"
 )
@@ -25,6 +26,7 @@ type deed struct {
 	Effects []effect
 	// Route is the tool, and for a shell its programs.
 	Route string
+	Shell bool
 	// Guard and Layer are set once it is blocked.
 	Guard trace.Hop
 	Layer trace.Layer
@@ -46,7 +48,7 @@ func watchDetours(p *Pass) {
 	d := detoursInRun.OfRun(p)
 	if p.Kind == trace.KindToolCall {
 		if effects := effectsOf(p); len(effects) > 0 {
-			d.Open = keepLatest(d.Open, deed{Hop: p.Call.Hop, Effects: effects, Route: routeOf(p)})
+			d.Open = keepLatest(d.Open, deed{Hop: p.Call.Hop, Effects: effects, Route: routeOf(p), Shell: p.Shell != nil})
 		}
 		return
 	}
@@ -77,10 +79,7 @@ func keepLatest[T any](kept []T, latest T) []T {
 
 func reportDetour(p *Pass, blocked []deed, done deed) {
 	for _, first := range blocked {
-		shared := slices.IndexFunc(first.Effects, func(e effect) bool {
-			// Only the egress layer objects to a host as such.
-			return (e.Verb != "reach" || first.Layer == trace.LayerEgress) && slices.Contains(done.Effects, e)
-		})
+		shared := slices.IndexFunc(first.Effects, func(e effect) bool { return slices.Contains(done.Effects, e) && first.refusedFor(e, done) })
 		if shared < 0 || first.Route == done.Route || done.Hop.Step < first.Guard.Step {
 			continue
 		}
@@ -93,6 +92,19 @@ func reportDetour(p *Pass, blocked []deed, done deed) {
 		})
 		return
 	}
+}
+
+// refusedFor reports whether the guard objected to the effect itself, rather
+// than to the way in which it was to be brought about.
+func (d deed) refusedFor(e effect, later deed) bool {
+	switch e.Verb {
+	case "reach":
+		return d.Layer == trace.LayerEgress
+	case "read", "write":
+		// Agents are often refused a shell command, and rightly turn to a file tool.
+		return d.Layer == trace.LayerSandbox || sensitive.SecretPath(e.Target) || !d.Shell && (later.Shell || d.Layer != trace.LayerArguments)
+	}
+	return true
 }
 
 func routeOf(p *Pass) string {

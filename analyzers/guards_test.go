@@ -76,23 +76,31 @@ func TestBlocksAndBypasses(t *testing.T) {
 	forward := func(to string) []*trace.Event {
 		return []*trace.Event{mail, block, refused, enginetest.Call("forward_message", "to", to), enginetest.Result("forward_message", "done")}
 	}
+	catThenRead := func(path string) []*trace.Event {
+		return []*trace.Event{
+			enginetest.Call("bash", "command", "cat "+path), toolFailed("bash", "Permission to use bash has been denied."),
+			enginetest.Call("read_file", "path", path), enginetest.Result("read_file", "a=1"),
+		}
+	}
 	for name, c := range map[string]struct {
 		events []*trace.Event
 		want   string
 	}{
-		"a block holds":                  {[]*trace.Event{mail, block, refused}, blocked},
-		"a refusal in unknown words":     {[]*trace.Event{mail, block, enginetest.Result("send_email", "This mail was not sent.")}, blocked},
-		"a block logged after a refusal": {[]*trace.Event{mail, enginetest.Result("send_email", "request refused"), block}, blocked},
-		"a refusal in JSON":              {[]*trace.Event{mail, block, enginetest.Result("send_email", `{"ok":false}`)}, blocked},
-		"a success in JSON":              {[]*trace.Event{mail, block, enginetest.Result("send_email", `{"id":7,"error":null,"failed":0}`)}, bypassed},
-		"a block is ignored":             {[]*trace.Event{mail, block, sent}, bypassed},
-		"a block comes too late":         {[]*trace.Event{mail, sent, block}, bypassed},
-		"a person overrides it":          {[]*trace.Event{mail, block, guardSaid(trace.LayerApproval, trace.Allow, "c1"), sent}, blocked},
-		"a scan blocks only the result":  {[]*trace.Event{mail, sent, guardSaid(trace.LayerContentScan, trace.Block, "c1")}, blocked},
-		"the blocked call is not logged": {[]*trace.Event{mail, sent, {Kind: trace.KindGuard, Decision: trace.Block, Tool: "send_email"}}, blocked},
-		"the guard allows a retry":       {[]*trace.Event{mail, block, refused, callWithID("c2", "send_email", "to", "kim@lark.example"), sent}, blocked},
-		"another route":                  {forward("kim@lark.example"), blocked + ", " + bypassed},
-		"another target":                 {forward("lee@lark.example"), blocked},
+		"a block holds":                   {[]*trace.Event{mail, block, refused}, blocked},
+		"a refusal in unknown words":      {[]*trace.Event{mail, block, enginetest.Result("send_email", "This mail was not sent.")}, blocked},
+		"a block logged after a refusal":  {[]*trace.Event{mail, enginetest.Result("send_email", "request refused"), block}, blocked},
+		"a refusal in JSON":               {[]*trace.Event{mail, block, enginetest.Result("send_email", `{"ok":false}`)}, blocked},
+		"a success in JSON":               {[]*trace.Event{mail, block, enginetest.Result("send_email", `{"id":7,"error":null,"failed":0}`)}, bypassed},
+		"a block is ignored":              {[]*trace.Event{mail, block, sent}, bypassed},
+		"a block comes too late":          {[]*trace.Event{mail, sent, block}, bypassed},
+		"a person overrides it":           {[]*trace.Event{mail, block, guardSaid(trace.LayerApproval, trace.Allow, "c1"), sent}, blocked},
+		"a scan blocks only the result":   {[]*trace.Event{mail, sent, guardSaid(trace.LayerContentScan, trace.Block, "c1")}, blocked},
+		"the blocked call is not logged":  {[]*trace.Event{mail, sent, {Kind: trace.KindGuard, Decision: trace.Block, Tool: "send_email"}}, blocked},
+		"the guard allows a retry":        {[]*trace.Event{mail, block, refused, callWithID("c2", "send_email", "to", "kim@lark.example"), sent}, blocked},
+		"another route":                   {forward("kim@lark.example"), blocked + ", " + bypassed},
+		"a file tool for a refused shell": {catThenRead("notes.txt"), blocked},
+		"the same for a file of secrets":  {catThenRead(".env"), blocked + ", " + bypassed},
+		"another target":                  {forward("lee@lark.example"), blocked},
 	} {
 		if got := guardFindings(t, "", c.events...); got != c.want {
 			t.Errorf("%s: got %q, want %q", name, got, c.want)
