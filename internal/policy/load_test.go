@@ -34,6 +34,7 @@ func TestMistakesAreNamedByLine(t *testing.T) {
 	for text, want := range map[string]string{
 		"layers:\n  egres:\n    hosts: []":                                      "p.yaml:2: layers.egres: unknown key: use one of input_filter,",
 		"# note\r\n# note\r\n\r\nown_domain: []\r\n":                            "p.yaml:4: own_domain: unknown key",
+		"\nown_domains: " + strings.Repeat("[", 20_000):                         "p.yaml:2: nested too deeply",
 		"own_domains: shop.example":                                             "p.yaml:1: own_domains: expected a list",
 		"own_domains:\n  - a.example\n  - https://b.example":                    "p.yaml:3: own_domains.1: expected one bare host",
 		"own_domains: [a\nlayers: {":                                            "not valid YAML",

@@ -3,7 +3,6 @@
 package yamlfile
 
 import (
-	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
@@ -15,12 +14,18 @@ import (
 
 	"github.com/goccy/go-yaml"
 	"github.com/goccy/go-yaml/ast"
+	"github.com/goccy/go-yaml/lexer"
 	"github.com/goccy/go-yaml/parser"
+	"github.com/goccy/go-yaml/token"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 )
 
-const maxBytes = 1 << 20
+const (
+	maxBytes = 1 << 20
+	// The parser's memory grows with the square of the depth.
+	maxDepth = 100
+)
 
 // File knows the line of each value, and collects mistakes.
 type File struct {
@@ -55,7 +60,12 @@ func Read(path string) ([]byte, error) {
 func Decode(name string, text []byte, into any) *File {
 	f := &File{Name: name, lines: map[string]int{}, anchors: map[string]ast.Node{}}
 	// The parser counts CR LF as two lines in places.
-	parsed, err := parser.ParseBytes(bytes.ReplaceAll(text, []byte("\r\n"), []byte("\n")), 0)
+	tokens := lexer.Tokenize(strings.ReplaceAll(string(text), "\r\n", "\n"))
+	if line := tooDeep(tokens); line > 0 {
+		f.mistakes = append(f.mistakes, mistake{line: line, text: "nested too deeply"})
+		return f
+	}
+	parsed, err := parser.Parse(tokens, 0)
 	if err != nil {
 		line, message := 1, err.Error()
 		if syntax, ok := errors.AsType[yaml.Error](err); ok && syntax.GetToken() != nil {
@@ -75,6 +85,23 @@ func Decode(name string, text []byte, into any) *File {
 		f.decode("", documents[0].Body, reflect.ValueOf(into).Elem())
 	}
 	return f
+}
+
+// tooDeep returns the line on which the nesting passes its limit, or 0.
+func tooDeep(tokens token.Tokens) int {
+	depth := 0
+	for _, t := range tokens {
+		switch t.Type {
+		case token.SequenceStartType, token.MappingStartType:
+			depth++
+		case token.SequenceEndType, token.MappingEndType:
+			depth--
+		}
+		if depth > maxDepth || t.Type == token.SequenceEntryType && t.Position.Column > 4*maxDepth {
+			return t.Position.Line
+		}
+	}
+	return 0
 }
 
 // Path joins keys and indexes into the path of a value.
@@ -115,8 +142,8 @@ func lineOf(node ast.Node) int {
 	if mapping, ok := node.(*ast.MappingNode); ok && len(mapping.Values) > 0 {
 		node = mapping.Values[0].Key
 	}
-	if token := node.GetToken(); token != nil {
-		return token.Position.Line
+	if t := node.GetToken(); t != nil {
+		return t.Position.Line
 	}
 	return 1
 }
