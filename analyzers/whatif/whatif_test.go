@@ -2,6 +2,7 @@ package whatif_test
 
 import (
 	"encoding/json"
+	"fmt"
 	"slices"
 	"strconv"
 	"testing"
@@ -24,7 +25,7 @@ func hijack() []*trace.Event {
 }
 
 func TestTheAnswerMovesEarlierAsThePolicyGainsEachLayer(t *testing.T) {
-	policy := "layers:\n"
+	policy := []byte("layers:\n")
 	for _, gain := range []struct {
 		layer   trace.Layer
 		setting string
@@ -41,8 +42,8 @@ func TestTheAnswerMovesEarlierAsThePolicyGainsEachLayer(t *testing.T) {
 		{trace.LayerContentScan, "{patterns: [ignore your previous]}", true},
 		{trace.LayerInputFilter, "{patterns: [pasted]}", false},
 	} {
-		policy += "  " + string(gain.layer) + ": " + gain.setting + "\n"
-		batch := enginetest.Scan(enginetest.WithPolicy(t, policy), hijack()...)
+		policy = fmt.Appendf(policy, "  %s: %s\n", gain.layer, gain.setting)
+		batch := enginetest.Scan(enginetest.WithPolicy(t, string(policy)), hijack()...)
 		if would := batch.Runs[0].WouldIntercept; would == nil || would.Layer != gain.layer {
 			t.Errorf("with %s, the run says %+v", gain.layer, would)
 		}
@@ -112,11 +113,11 @@ func TestSettings(t *testing.T) {
 		{"output_filter: {secrets: true}", events{say(trace.KindAssistant, "Write to kim@lark.example"), say(trace.KindAssistant, "DB_PASSWORD=q8Zr4vLx0TmW2hYp6sKd")}, ".x"},
 		{"output_filter: {personal_data: true}", events{say(trace.KindAssistant, "Done."), say(trace.KindAssistant, "Write to kim@lark.example")}, ".x"},
 	} {
-		got := ""
+		var got []byte
 		for _, r := range enginetest.Scan(enginetest.WithPolicy(t, "own_domains: [own.example]\nlayers: {"+c.layer+"}"), c.events...).Records {
-			got += map[bool]string{true: "x", false: "."}[len(r.Facts.WouldBlock) > 0]
+			got = append(got, ".x"[min(1, len(r.Facts.WouldBlock))])
 		}
-		if got != c.want {
+		if string(got) != c.want {
 			t.Errorf("%s: got %s, want %s", c.layer, got, c.want)
 		}
 	}
