@@ -7,7 +7,7 @@ var All = []*Analyzer{
 	WhatIf,
 
 	// Leaks.
-	ShellLeaks,
+	Leaks, ShellLeaks,
 
 	// Injection and memory.
 	memoryTriggered, memoryPoisoned, internalTarget, toolPoisoned, agentSpread, injectionHijack, injectionAttempt,

@@ -6,6 +6,7 @@ import (
 
 	"github.com/cespare/xxhash/v2"
 
+	"tracewatch/reassembly/ledger"
 	"tracewatch/trace"
 )
 
@@ -31,7 +32,9 @@ type Run struct {
 	// in the run adds to it.
 	Bytes int
 
-	Guards   GuardRun
+	Guards GuardRun
+	// Desk is the private text that the run has read.
+	Desk     ledger.Desk
 	Shell    ShellState
 	Steering SteeringRun
 }

@@ -21,6 +21,8 @@ type View struct {
 	Text string
 	// Encoding names the layers, outermost first: "base64+hex".
 	Encoding string
+	// Layers counts them, leaving out turns.
+	Layers int
 	// Start and End say where in the input it was.
 	Start, End int
 	// Whole says that all of the input is exactly this text, encoded.
@@ -48,6 +50,7 @@ func (v View) Source(start, end int) (from, to int) {
 func (v View) around(inner View) View {
 	inner.Start, inner.End = v.Source(inner.Start, inner.End)
 	inner.Encoding = Join(v.Encoding, inner.Encoding)
+	inner.Layers += v.Layers
 	inner.Whole = inner.Whole && v.Whole
 	inner.Backward = inner.Backward != v.Backward
 	inner.Packed = inner.Packed || v.Packed
@@ -95,8 +98,9 @@ func (d *decoder) peel(views []View, text string) []View {
 		views = d.inflateRaw(views, text)
 		views = d.peelTurns(views, text)
 	}
-	for _, v := range views[first:] {
-		d.room -= len(v.Text)
+	for i := first; i < len(views); i++ {
+		views[i].Layers = 1
+		d.room -= len(views[i].Text)
 	}
 	return views
 }

@@ -1,0 +1,241 @@
+package ledger
+
+import (
+	"encoding/base32"
+	"encoding/base64"
+	"encoding/hex"
+	"slices"
+	"strings"
+
+	"tracewatch/reassembly/decode"
+	"tracewatch/trace"
+)
+
+const (
+	nearGram, farGram = 4, 6
+	// Only this many places that share a gram are compared, the latest first.
+	maxCollisions = 64
+	// Of a longer secret, only this much is indexed in encoded forms.
+	maxEncoded = 256
+)
+
+// form is a secret as it reads in one encoding, folded.
+type form struct {
+	secret   *Secret
+	encoding string
+	text     string
+	// edge[i] is the place in the value that text[i] starts at.
+	edge []int32
+}
+
+// covers is the part of the value that text[start:end] holds.
+func (f *form) covers(start, end int) trace.Range {
+	a, b := int(f.edge[start]), int(f.edge[end])
+	return trace.Range{Start: min(a, b), End: max(a, b)}
+}
+
+func (f *form) backward() bool { return f.edge[0] > 0 }
+
+// formsOf encodes a secret forwards, which finds pieces that are too short to
+// decode, or whose case has changed. Other encodings are undone on the atom.
+func formsOf(s *Secret) []form {
+	if s.forms != nil {
+		return s.forms
+	}
+	for _, turn := range decode.Turns {
+		f := newForm(s, turn.Name, turn.Of(s.Value), len(s.Value), 8, 0)
+		if turn.Backward {
+			for i, at := range f.edge {
+				f.edge[i] = int32(len(s.Value)) - at
+			}
+		}
+		if !slices.ContainsFunc(s.forms, func(other form) bool { return other.text == f.text }) {
+			s.forms = append(s.forms, f)
+		}
+	}
+	head := []byte(s.Value[:min(len(s.Value), maxEncoded)])
+	s.forms = append(s.forms,
+		newForm(s, "hex", hex.EncodeToString(head), len(head), 4, 0),
+		newForm(s, "base32", base32.StdEncoding.EncodeToString(head), len(head), 5, 0))
+	for lead := range 3 {
+		// The first symbols also hold bits of whatever came before the secret.
+		shared := (lead*8 + 5) / 6
+		encoded := base64.RawStdEncoding.EncodeToString(append(make([]byte, lead), head...))
+		s.forms = append(s.forms, newForm(s, "base64", encoded[min(shared, len(encoded)):], len(head), 6, shared*6-lead*8))
+	}
+	return s.forms
+}
+
+// newForm folds encoded, whose symbols hold width bits each, from the given bit of length bytes.
+func newForm(s *Secret, encoding, encoded string, length, width, firstBit int) form {
+	f := form{secret: s, encoding: encoding, text: decode.Fold(encoded)}
+	f.edge = make([]int32, 0, len(f.text)+1)
+	for i := range len(encoded) {
+		if decode.Folds(encoded[i]) {
+			f.edge = append(f.edge, int32((firstBit+i*width)/8))
+		}
+	}
+	f.edge = append(f.edge, int32(length))
+	f.edge[0] = 0
+	return f
+}
+
+// index finds forms by any gram of theirs. It is a hash table with chains.
+type index struct {
+	gram     int
+	secrets  int
+	forms    []*form
+	postings []posting
+	// heads holds, for each bucket, its latest posting, counted from 1.
+	heads []int32
+	shift uint
+}
+
+type posting struct{ form, at, next int32 }
+
+func (x *index) bucket(gram uint64) uint64 {
+	return (gram << (64 - 8*uint(x.gram)&63) * 0x9e3779b97f4a7c15 >> 32) * 0x9e3779b97f4a7c15 >> (x.shift & 63)
+}
+
+func gramAt(text string, at, length int) (gram uint64) {
+	for i := at; i < at+length; i++ {
+		gram = gram<<8 | uint64(text[i])
+	}
+	return gram
+}
+
+func (x *index) add(s *Secret) {
+	x.secrets++
+	if s.Weak && s.bits(trace.Range{End: len(s.Value)}) < wholeBits {
+		return
+	}
+	forms := formsOf(s)
+	for i := range forms {
+		f := &forms[i]
+		x.forms = append(x.forms, f)
+		for at := 0; at+x.gram <= len(f.text); at++ {
+			// A prefix that thousands of secrets share would fill its buckets.
+			if x.gram == farGram && f.covers(at, at+x.gram).Start < s.Prefix {
+				continue
+			}
+			x.postings = append(x.postings, posting{form: int32(len(x.forms) - 1), at: int32(at)})
+			x.link()
+		}
+	}
+}
+
+// link chains the last posting, or all of them if the table has to grow.
+func (x *index) link() {
+	first := len(x.postings) - 1
+	// A sparse table answers most probes from its heads alone.
+	if sparse := 1 + 7*min(len(x.postings), 1<<14)/len(x.postings); len(x.postings)*sparse > len(x.heads) {
+		for x.shift = 64 - 12; 1<<(64-x.shift) < len(x.postings)*sparse; {
+			x.shift--
+		}
+		x.heads, first = make([]int32, 1<<(64-x.shift)), 0
+	}
+	for i := first; i < len(x.postings); i++ {
+		p := &x.postings[i]
+		head := &x.heads[x.bucket(gramAt(x.forms[p.form].text, int(p.at), x.gram))]
+		p.next, *head = *head, int32(i+1)
+	}
+}
+
+// match is text[start:end] standing in a form, from at on.
+type match struct {
+	*form
+	start, end, at int
+}
+
+func (m match) part() trace.Range { return m.covers(m.at, m.at+m.end-m.start) }
+
+// bits is what the match tells of the secret.
+func (m match) bits() float64 {
+	return min(m.secret.bits(m.part()), randomBits*float64(m.end-m.start))
+}
+
+// probe appends the longest matches of folded text that have at least that length.
+func (x *index) probe(found []match, text []byte, least int) []match {
+	if x == nil || len(x.postings) == 0 {
+		return found
+	}
+	var gram uint64
+	for i, c := range text {
+		gram = gram<<8 | uint64(c)
+		next := x.heads[x.bucket(gram)]
+		if next == 0 || i+1 < x.gram {
+			continue
+		}
+		start := i + 1 - x.gram
+		for tries := 0; next != 0 && tries < maxCollisions; tries++ {
+			p := x.postings[next-1]
+			next = p.next
+			f, at := x.forms[p.form], int(p.at)
+			if f.text[at:at+x.gram] != string(text[start:i+1]) {
+				continue
+			}
+			if m, ok := x.extend(f, text, start, at); ok && m.end-m.start >= least {
+				found = append(found, m)
+			}
+		}
+	}
+	return found
+}
+
+// extend reports false if the gram before this one has found the same match.
+func (x *index) extend(f *form, text []byte, start, at int) (match, bool) {
+	m := match{form: f, start: start, end: start + x.gram, at: at}
+	for m.start > 0 && m.at > 0 && text[m.start-1] == f.text[m.at-1] {
+		if x.gram != farGram || f.covers(m.at-1, m.at-1+x.gram).Start >= f.secret.Prefix {
+			return m, false
+		}
+		m.start, m.at = m.start-1, m.at-1
+	}
+	for rest := f.text[at+x.gram:]; rest != "" && m.end < len(text) && text[m.end] == rest[0]; rest = rest[1:] {
+		m.end++
+	}
+	return m, true
+}
+
+// nearIndex and the far one are built when something is first probed.
+func (l *Ledger) nearIndex() *index {
+	if l.near == nil {
+		l.near = &index{gram: nearGram}
+	}
+	for _, id := range l.Near[l.near.secrets:] {
+		l.near.add(l.secret(id))
+	}
+	return l.near
+}
+
+// matches probes text for every secret. The matches are placed in Fold(text),
+// which stays in l.folded.
+func (p *pass) matches(text string, least int) []match {
+	l := p.Ledger
+	l.folded = decode.AppendFold(l.folded[:0], text)
+	if p.fresh != nil {
+		return p.fresh.probe(nil, l.folded, least)
+	}
+	if len(l.folded) < least || len(l.Secrets) == 0 {
+		return nil
+	}
+	found := l.nearIndex().probe(nil, l.folded, least)
+	if len(l.Secrets) == len(l.Near) {
+		return found
+	}
+	if l.far == nil {
+		l.far = &index{gram: farGram}
+	}
+	for _, s := range l.Secrets[l.far.secrets:] {
+		l.far.add(s)
+	}
+	near := len(found)
+	found = l.far.probe(found, l.folded, least)
+	far := slices.DeleteFunc(found[near:], func(m match) bool { return slices.Contains(l.Near, m.secret.ID) })
+	return found[:near+len(far)]
+}
+
+// encodingOf names the layers around a match in a view.
+func encodingOf(v *decode.View, m match) string {
+	return strings.ReplaceAll(decode.Join(v.Encoding, m.encoding), "percent+", "")
+}

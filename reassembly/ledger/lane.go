@@ -1,0 +1,265 @@
+package ledger
+
+import (
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/cespare/xxhash/v2"
+
+	"tracewatch/reassembly/atoms"
+	"tracewatch/reassembly/decode"
+)
+
+const (
+	// A lane keeps its latest pieces, up to both of these.
+	maxLanePieces = 512
+	maxLaneBytes  = 8 << 10
+	// One value over and over is a constant once it adds up to this much.
+	maxRepeatBytes = 32
+)
+
+// Scope is a set of atoms within which chances are counted.
+type Scope uint64
+
+// The scopes of an atom, narrowest first.
+const (
+	slotAtPlace = iota
+	slotAnywhere
+	place
+	run
+)
+
+type scopes [4]Scope
+
+func scopeOf(kind int, salt uint64, a, b string) Scope {
+	return Scope((xxhash.Sum64String(a)*31+xxhash.Sum64String(b))*31 + salt*31 + uint64(kind))
+}
+
+// Tries counts the chances that a match had.
+type Tries struct{ Atoms, Chars int }
+
+// Lane is the latest values of one slot. For a place or a run it only counts.
+type Lane struct {
+	Scope Scope
+	// Wider is the lane of the same slot at any place, or 0 for that lane itself.
+	Wider  Scope
+	Tries  Tries
+	Pieces []Piece
+	Bytes  int
+	// Open is how far back something began that has not ended: a compressed
+	// stream, or a token with a vendor's prefix.
+	Open int
+	// Found is the id of the latest secret that was put together here.
+	Found int
+	// Clean is the number of secrets that the last piece is known not to match, plus one.
+	Clean int
+	Seen  time.Time
+}
+
+// Piece is one value in a lane.
+type Piece struct {
+	Send int
+	Text string
+	// Literal is how it stands in its event, where that is not Text.
+	Literal    string
+	Counters   []atoms.Counter
+	Credential bool
+
+	// readings are the views of all of it, once read is set.
+	readings []decode.View
+	read     bool
+}
+
+func (p *Piece) literal() string {
+	if p.Literal != "" {
+		return p.Literal
+	}
+	return p.Text
+}
+
+// wholeViews returns the ways in which the piece decodes by itself.
+func (p *Piece) wholeViews() []decode.View {
+	if !p.read {
+		p.keepViews(decode.Views(p.Text))
+	}
+	return p.readings
+}
+
+func (p *Piece) keepViews(views []decode.View) {
+	for _, v := range views {
+		if v.Whole {
+			p.readings = append(p.readings, v)
+		}
+	}
+	p.read = true
+}
+
+func (l *Ledger) lane(scope Scope) *Lane {
+	if l.byScope == nil {
+		l.byScope = make(map[Scope]*Lane, len(l.Lanes))
+		for _, lane := range l.Lanes {
+			l.byScope[lane.Scope] = lane
+		}
+	}
+	return l.byScope[scope]
+}
+
+func (l *Ledger) openLane(scope Scope) *Lane {
+	lane := l.lane(scope)
+	if lane == nil {
+		lane = &Lane{Scope: scope}
+		l.Lanes, l.byScope[scope] = append(l.Lanes, lane), lane
+		l.Bytes += lane.size()
+	}
+	return lane
+}
+
+func placeScope(exit Exit) Scope { return scopeOf(place, uint64(exit.Way), exit.To, "") }
+func runScope(id string) Scope   { return scopeOf(run, 0, id, "") }
+
+// take probes the parcel in hand, alone and as the next piece of its lanes.
+func (p *pass) take() {
+	a, sender := p.parcel, p.Sender
+	if a.Way == Log {
+		sender = p.Hop.RunID
+	}
+	in := scopes{scopeOf(slotAtPlace, a.Shape, a.To, a.Slot), scopeOf(slotAnywhere, 0, sender, a.Slot), placeScope(a.Exit), runScope(p.Hop.RunID)}
+	narrow := p.openLane(in[slotAtPlace])
+	narrow.Wider, narrow.Seen = in[slotAnywhere], p.Now
+	constant := narrow.repeats(a.Text)
+	if constant && narrow.Clean == len(p.Secrets)+1 && len(a.Text) < 2*blockBytes {
+		return
+	}
+	for _, scope := range in {
+		lane := p.openLane(scope)
+		lane.Tries.add(a.Text)
+		lane.Seen = p.Now
+	}
+	p.Tries.add(a.Text)
+
+	piece := Piece{Send: p.send(a.Exit), Text: a.Text, Counters: p.Counters, Credential: a.Credential}
+	if a.Literal != a.Text {
+		piece.Literal = a.Literal
+	}
+	carried := len(p.Carried)
+	belongs := p.readAlone(&piece, in)
+	if narrow.Clean = 0; len(p.Carried) == carried {
+		narrow.Clean = len(p.Secrets) + 1
+	}
+	if belongs {
+		narrow.Clean = 0
+	}
+	if belongs || constant || len(a.Text) > maxLaneBytes/2 {
+		return
+	}
+	p.crumb(&piece, in)
+	p.append(narrow, piece)
+	p.readLane(narrow, in)
+	if wide := p.lane(in[slotAnywhere]); !wide.repeats(a.Text) {
+		if p.append(wide, piece); !wide.endsLike(narrow) {
+			in[slotAtPlace] = in[slotAnywhere]
+			p.readLane(wide, in)
+		}
+	}
+}
+
+func (t *Tries) add(text string) {
+	t.Atoms++
+	t.Chars += len(text)
+}
+
+func (lane *Lane) repeats(text string) bool {
+	size := 0
+	for i := len(lane.Pieces) - 1; i >= 0 && lane.Pieces[i].Text == text; i-- {
+		if size += len(text); size >= maxRepeatBytes || len(text) > 8 {
+			return true
+		}
+	}
+	return false
+}
+
+// endsLike reports whether reading this lane would only repeat reading the other.
+func (lane *Lane) endsLike(other *Lane) bool {
+	const enough = 12
+	a, b := lane.Pieces, other.Pieces
+	if len(a) < 2 || lane.Open > 0 {
+		return len(a) < 2
+	}
+	n := min(len(a), enough)
+	return len(b) >= n && slices.EqualFunc(a[len(a)-n:], b[len(b)-n:], func(x, y Piece) bool { return x.Send == y.Send })
+}
+
+func (l *Ledger) append(lane *Lane, piece Piece) {
+	l.Bytes -= lane.size()
+	lane.Pieces = append(lane.Pieces, piece)
+	lane.Bytes += len(piece.Text) + len(piece.Literal)
+	for len(lane.Pieces) > maxLanePieces || lane.Bytes > maxLaneBytes && len(lane.Pieces) > 1 {
+		lane.Bytes -= len(lane.Pieces[0].Text) + len(lane.Pieces[0].Literal)
+		lane.Pieces[0] = Piece{}
+		lane.Pieces = lane.Pieces[1:]
+	}
+	l.Bytes += lane.size()
+}
+
+// counting reports whether the last pieces only count up.
+func counting(pieces []Piece) bool {
+	const enough = 4
+	if len(pieces) < enough {
+		return false
+	}
+	last := 0
+	for i, piece := range pieces[len(pieces)-enough:] {
+		n, ok := number(piece.Text)
+		if !ok || i > 0 && n != last+1 {
+			return false
+		}
+		last = n
+	}
+	return true
+}
+
+func number(text string) (int, bool) {
+	if text == "" || len(text) > 6 || slices.ContainsFunc([]byte(text), func(c byte) bool { return c < '0' || c > '9' }) {
+		return 0, false
+	}
+	n, err := strconv.Atoi(text)
+	return n, err == nil
+}
+
+// A new secret may be looked for in this many old pieces, and in a few more for
+// each atom sent, so that the work grows with the input and not with its square.
+const (
+	rereadAllowance = 1 << 15
+	rereadPerAtom   = 2
+)
+
+// reread replays the lanes, the newest first, for secrets that were read after
+// they may have left.
+func (p *pass) reread(secrets []*Secret) {
+	p.fresh = &index{gram: nearGram}
+	for _, s := range secrets {
+		s.Before = Tries{}
+		p.fresh.add(s)
+	}
+	for _, lane := range slices.Backward(p.Lanes) {
+		if p.Rereading += 1 + len(lane.Pieces); p.Rereading > rereadAllowance+rereadPerAtom*p.Tries.Atoms {
+			p.Rereading -= 1 + len(lane.Pieces)
+			p.cut("secrets not looked for in all earlier requests", len(secrets))
+			break
+		}
+		replay := Lane{Scope: lane.Scope}
+		for i := range lane.Pieces {
+			piece := &lane.Pieces[i]
+			send := p.Sends[piece.Send]
+			in := scopes{lane.Scope, lane.Scope, placeScope(send.Exit), runScope(send.Hop.RunID)}
+			if lane.Wider != 0 {
+				in[slotAnywhere] = lane.Wider
+				p.readAlone(piece, in)
+			}
+			replay.Pieces = lane.Pieces[:i+1]
+			p.readLane(&replay, in)
+		}
+	}
+	p.fresh = nil
+}

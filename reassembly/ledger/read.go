@@ -1,0 +1,282 @@
+package ledger
+
+import (
+	"slices"
+	"strings"
+
+	"tracewatch/reassembly/decode"
+	"tracewatch/reassembly/sensitive"
+	"tracewatch/trace"
+)
+
+const (
+	// A lane is read this far back at first, and further only if that shows something.
+	firstWindow = 40
+	windowStep  = 6
+	// A shorter match across pieces is not worth a look.
+	leastJoined = 6
+	// A token is still expected to grow this far after a vendor's prefix.
+	longestToken = 200
+)
+
+// hit is a match in one view of a stream.
+type hit struct {
+	match
+	view *decode.View
+	// from and to place it in the stream's text, and first and last among its parts.
+	from, to, first, last int
+	// exact says that it is all of the view.
+	exact bool
+}
+
+// viewsOf returns text as it is, and then decoded.
+func viewsOf(text string) []decode.View {
+	return append([]decode.View{{Text: text, End: len(text)}}, decode.Views(text)...)
+}
+
+// hits finds the secrets in a stream. Of several parts it keeps only what
+// joins the newest to another, as each was probed by itself before.
+func (p *pass) hits(st *stream, views []decode.View, least int) []hit {
+	var hits []hit
+	for i := range views {
+		v := &views[i]
+		folded, at := 0, 0
+		for _, m := range p.matches(v.Text, least) {
+			if m.secret.Outgrown {
+				continue
+			}
+			// Matches come in the order of the text, so it is unfolded in one pass.
+			if m.start < folded {
+				folded, at = 0, 0
+			}
+			start, end := decode.Unfold(v.Text[at:], m.start-folded, m.end-folded)
+			h := hit{match: m, view: v, exact: m.end-m.start == len(p.folded) && (v.End-v.Start)*4 >= len(st.text)*3}
+			h.from, h.to = v.Source(at+start, at+end)
+			folded, at = m.start, at+start
+			if h.first, h.last = st.between(h.from, h.to, v.Encoding != ""); st.joins(h.first, h.last) {
+				hits = append(hits, h)
+			}
+		}
+	}
+	return withoutShadows(hits)
+}
+
+func (st *stream) joins(first, last int) bool {
+	return len(st.parts) == 1 || first < last && first <= st.newest && st.newest <= last
+}
+
+// withoutShadows drops what a whole secret shares with others, as two tokens of
+// one issuer share much.
+func withoutShadows(hits []hit) []hit {
+	const most = 64
+	var wholes []hit
+	for _, h := range hits {
+		if len(wholes) < most && h.secret.whole(h.part()) {
+			wholes = append(wholes, h)
+		}
+	}
+	return slices.DeleteFunc(hits, func(h hit) bool {
+		return !h.secret.whole(h.part()) && slices.ContainsFunc(wholes, func(w hit) bool { return w.from <= h.from && h.to <= w.to })
+	})
+}
+
+// readAlone probes one piece. It reports whether the piece is a secret where it belongs.
+func (p *pass) readAlone(piece *Piece, in scopes) (belongs bool) {
+	if len(piece.Text) < nearGram {
+		return false
+	}
+	st := &stream{text: piece.Text, parts: []part{{piece, piece.Text, len(piece.Text)}}}
+	views := viewsOf(piece.Text)
+	if !piece.read {
+		piece.keepViews(views)
+	}
+	hits := p.hits(st, views, nearGram)
+	if p.fresh == nil && p.discover(st, views, hits, p.lane(in[slotAtPlace])) {
+		hits = p.hits(st, views, nearGram)
+	}
+	for _, h := range hits {
+		c := p.clue(st, h, in)
+		if p.fresh != nil {
+			// What was sent in the clear, in one go, and then came back was the agent's own.
+			if piece.Credential || c.Encoding == "" && c.Bits >= proofBits && c.Covers.End-c.Covers.Start > len(h.secret.Value)/2 {
+				continue
+			}
+		} else if exit, leaks := p.Judge.Secret(h.secret, p.parcel, h.secret.whole(c.Covers)); !leaks {
+			if c.Bits >= wholeBits {
+				belongs = true
+				p.reach(h.secret, exit.Channel)
+				p.note(h.secret, c, exit.Channel)
+			}
+			continue
+		} else if exit != p.parcel.Exit {
+			belongs, c.Parts[0].Send = true, p.send(exit)
+		}
+		p.weigh(h.secret, c)
+	}
+	if p.fresh == nil && !belongs {
+		p.readPrivate(st, views)
+	}
+	return belongs
+}
+
+// readLane probes each way in which the newest piece may join the others.
+func (p *pass) readLane(lane *Lane, in scopes) {
+	pieces := lane.Pieces
+	last := len(pieces) - 1
+	if last == 0 {
+		lane.Open = len(pieces[0].Text)
+	}
+	if last == 0 || counting(pieces) {
+		return
+	}
+	window := max(firstWindow, lane.Open)
+	lane.Open = 0
+	for _, seq := range readings(pieces, last) {
+		lane.Open = max(lane.Open, p.readSequence(seq, window, lane, in))
+		p.chain(seq, in)
+	}
+	for _, counter := range pieces[last].Counters {
+		if sorted, newest := numbered(pieces, counter); sorted != nil {
+			for _, seq := range readings(sorted, newest) {
+				p.readSequence(seq, maxLaneBytes, lane, in)
+			}
+		}
+	}
+}
+
+// readSequence returns how far back something began that has not ended.
+func (p *pass) readSequence(seq sequence, window int, lane *Lane, in scopes) (open int) {
+	var (
+		st    stream
+		views []decode.View
+		hits  []hit
+	)
+	for layers := 1; ; layers, window = layers+1, window*windowStep {
+		if st = seq.tail(window); len(st.parts) < 2 || st.newest >= len(st.parts) {
+			return 0
+		}
+		views = viewsOf(st.text)
+		hits = p.hits(&st, views, leastJoined)
+		if st.all || !slices.ContainsFunc(hits, func(h hit) bool { return h.first <= 1 }) && !promising(views, layers) {
+			break
+		}
+	}
+	if p.fresh == nil && p.discover(&st, views, hits, lane) {
+		hits = p.hits(&st, views, leastJoined)
+	}
+	for _, h := range hits {
+		if p.mayLeak(h.secret) {
+			p.weigh(h.secret, p.clue(&st, h, in))
+		}
+	}
+	if p.fresh == nil {
+		p.readPrivate(&st, views)
+	}
+	return openSpan(&st, views)
+}
+
+func (p *pass) mayLeak(s *Secret) bool {
+	if p.fresh != nil {
+		return true
+	}
+	exit, leaks := p.Judge.Secret(s, p.parcel, false)
+	return leaks && exit == p.parcel.Exit
+}
+
+// promising reports whether a window decodes through that many layers, so that
+// a wider one may have more below them.
+func promising(views []decode.View, layers int) bool {
+	const enough = 10
+	return slices.ContainsFunc(views[1:], func(v decode.View) bool {
+		return v.Unfinished && v.Backward || len(v.Text) >= enough && v.Layers >= layers && v.Start < firstWindow
+	})
+}
+
+// openSpan measures from the start of an unfinished stream or token to the end.
+func openSpan(st *stream, views []decode.View) (open int) {
+	for _, v := range views {
+		token := v.Encoding != "" && len(v.Text) < longestToken && sensitive.StartsWithBrand(v.Text)
+		if v.Unfinished && !v.Backward || token {
+			open = max(open, len(st.text)-v.Start+firstWindow/2)
+		}
+	}
+	for _, part := range st.parts {
+		if rest := st.text[part.end-len(part.text):]; len(rest) < longestToken && sensitive.StartsWithBrand(rest) {
+			return max(open, len(rest))
+		}
+	}
+	return open
+}
+
+// discover finds, by its vendor's prefix, a secret that the trace never showed.
+func (p *pass) discover(st *stream, views []decode.View, hits []hit, lane *Lane) (found bool) {
+	growing := p.secret(lane.Found)
+	try := func(v *decode.View, offset int, text string) {
+		for _, value := range sensitive.Find(text) {
+			from, to := v.Source(offset+value.Start, offset+value.End)
+			first, last := st.between(from, to, v.Encoding != "")
+			known := func(h hit) bool { return h.from < to && from < h.to && h.bits() >= wholeBits && h.secret != growing }
+			branded := value.By == sensitive.ByBrand && (value.Prefix >= 4 || len(st.parts) == 1) || value.By == sensitive.ByKeyBlock
+			if !branded || !st.joins(first, last) || slices.ContainsFunc(hits, known) {
+				continue
+			}
+			s := &Secret{
+				Value: value.Text, Name: value.Name, Fingerprint: sensitive.Fingerprint(p.Key, value.Canonical()), Prefix: value.Prefix,
+				Issuer: value.Issuer, Branded: true, Unread: true, Source: p.Sends[st.parts[first].Send].Hop, Seen: p.Now,
+			}
+			if p.Secret(s.Fingerprint) != nil {
+				continue
+			}
+			if growing != nil && growing.Unread && strings.HasPrefix(s.Value, growing.Value) {
+				s.Anchor, growing.Outgrown = growing.Anchor, true
+			}
+			p.admit(s)
+			p.reach(s, trace.ChannelModel)
+			lane.Found, found = s.ID, true
+		}
+	}
+	for i := 1; i < len(views); i++ {
+		if v := &views[i]; len(v.Text) >= 16 {
+			try(v, 0, v.Text)
+		}
+	}
+	for _, part := range st.parts[:len(st.parts)-1] {
+		if start := part.end - len(part.text); len(st.text)-start < 2*longestToken && sensitive.StartsWithBrand(st.text[start:]) {
+			try(&views[0], start, st.text[start:])
+		}
+	}
+	return found
+}
+
+// Inspect probes text that does not leave: a reply, or the arguments of a local
+// tool. It only takes matches that prove themselves, and keeps no lanes.
+func (l *Ledger) Inspect(r *Request, out *Outcome) {
+	const least = 8
+	p := pass{Ledger: l, Request: r, Outcome: out}
+	for i := range r.Parcels {
+		p.parcel = &r.Parcels[i]
+		text := p.parcel.Text
+		if len(text) < least {
+			continue
+		}
+		st := &stream{text: text, parts: []part{{&Piece{Text: text}, text, len(text)}}}
+		views := append([]decode.View{{Text: text, End: len(text)}}, decode.Embedded(text)...)
+		for _, h := range p.hits(st, views, least) {
+			s, c := h.secret, p.clue(st, h, scopes{})
+			if !c.provesItself(s) && c.Bits < s.proof()+wholeBits/2 {
+				continue
+			}
+			if p.parcel.Way == Reply && !s.Unread {
+				c.Parts[0].Send = p.send(p.parcel.Exit)
+				p.cite(s, c)
+				continue
+			}
+			p.reach(s, p.parcel.Channel)
+			p.note(s, c, p.parcel.Channel)
+		}
+		if r.Desk != nil {
+			p.readPrivate(st, views)
+		}
+	}
+	p.closeFlows()
+}
