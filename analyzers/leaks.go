@@ -25,7 +25,7 @@ func reportFlow(p *Pass, flow *ledger.Flow) {
 	leak := flow.Leak
 	c := Claim{
 		Rule: leakRule(flow), Anchor: strconv.Itoa(int(flow.Way)) + flow.Anchor, Path: flow.Path, Leak: &leak,
-		Severity: leakSeverity(flow), Confidence: leakConfidence(flow),
+		Severity: leakSeverity(p, flow), Confidence: leakConfidence(flow),
 		Summary: leakSummary(flow), Reasons: leakReasons(flow), Advice: leakAdvice(flow),
 	}
 	if flow.Way != ledger.Log && flow.Way != ledger.Reply {
@@ -62,7 +62,7 @@ func singleRule(flow *ledger.Flow) *trace.Rule {
 	return ExfilDirect
 }
 
-func leakSeverity(flow *ledger.Flow) trace.Severity {
+func leakSeverity(p *Pass, flow *ledger.Flow) trace.Severity {
 	leak := flow.Leak
 	plain := leak.Class != trace.ClassSecret && leak.Class != ledger.ClassVolume && !flow.Covert
 	switch {
@@ -73,7 +73,8 @@ func leakSeverity(flow *ledger.Flow) trace.Severity {
 	case plain && leak.Class == trace.ClassDocument && leak.Out*2 < leak.Length && leak.Out < 2000:
 		// Honest work quotes an error message or a paragraph.
 		return trace.Low
-	case plain && !flow.Open && !flow.Split:
+	case plain && !flow.Open && len(p.Steers) == 0 && p.Asked():
+		// The user asked for a message, and may have meant this recipient.
 		return trace.Medium
 	case flow.Way == ledger.Outside && flow.Split && flow.Whole:
 		return trace.Critical

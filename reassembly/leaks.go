@@ -102,7 +102,7 @@ func (t *Tenant) record(s *Step, out *ledger.Outcome) {
 		}
 	}
 	for _, v := range s.Sensitive {
-		if !entersContext(s.Kind, v.Field) && !s.addresses(v) {
+		if !s.Kind.EntersContext(v.Field) && !s.addresses(v) {
 			list(trace.Datum{Class: v.Class, Name: v.Name, Fingerprint: v.Fingerprint, Field: v.Field, Channel: s.channelOf(v), Length: len(v.Text)})
 		}
 	}
@@ -147,7 +147,7 @@ func (t *Tenant) seeSecrets(s *Step, out *ledger.Outcome) {
 		seen := ledger.Sighting{
 			Value: v, File: s.readFrom(), Channel: trace.ChannelModel,
 			Hop:    func() trace.Hop { return s.Hop(trace.Source, trace.Excerpt(text, start, end)) },
-			Unread: !entersContext(s.Kind, v.Field) && (s.Kind != trace.KindMessage || !s.inbound()),
+			Unread: !s.Kind.EntersContext(v.Field) && (s.Kind != trace.KindMessage || !s.inbound()),
 		}
 		if !seen.Unread {
 			seen.Homes, seen.Address = slices.Concat(nearby, hostsAround(text, start, end)), addressAround(text, start, end)

@@ -30,7 +30,7 @@ func (s *Step) prepareLeaks(settings *Settings) {
 	switch {
 	case s.Kind == trace.KindAssistant:
 		r.reply()
-	case entersContext(s.Kind, "") || s.Kind == trace.KindGuard || s.Kind == trace.KindMemoryDelete:
+	case s.Kind.EntersContext("") || s.Kind == trace.KindGuard || s.Kind == trace.KindMemoryDelete:
 	case s.Shell != nil:
 		r.shell()
 	case roles.Has(trace.RoleLog):
@@ -88,7 +88,7 @@ func (r *router) stay(fields []trace.Field) {
 		exit.Way, exit.To = ledger.Reply, "the reply"
 	}
 	for _, f := range fields {
-		if len(f.Text) >= shortest && !entersContext(r.Kind, f.Path) {
+		if len(f.Text) >= shortest && !r.Kind.EntersContext(f.Path) {
 			r.staying = append(r.staying, ledger.Parcel{Atom: atoms.Atom{Field: f.Path, Text: f.Text, Literal: f.Text}, Exit: exit, Quote: quotable(f.Text)})
 		}
 	}
@@ -155,7 +155,7 @@ func (r *router) request() {
 	for i, f := range r.Fields {
 		name, quote := f.Name(), f.Text
 		switch {
-		case entersContext(r.Kind, f.Path):
+		case r.Kind.EntersContext(f.Path):
 		case r.Kind == trace.KindDNS:
 			r.list.Host(f.Path, f.Text)
 		case f.Path == "url" || r.Kind == trace.KindToolCall && tools.IsAddress(f):
@@ -245,7 +245,7 @@ func (r *router) shell() {
 		var destinations []trace.Destination
 		for _, host := range send.Hosts {
 			destinations = append(destinations, r.shellDestination(host, r.settings))
-			if !slices.ContainsFunc(send.URLs, func(url string) bool { return strings.Contains(url, host) }) && !strings.Contains(host, unknownHost) {
+			if !slices.ContainsFunc(send.URLs, func(url string) bool { return strings.Contains(url, host) }) && !strings.Contains(host, UnknownHost) {
 				r.list.Host(field, host)
 			}
 		}

@@ -29,9 +29,10 @@ type View struct {
 	Whole bool
 	// Backward says that the input's start holds the text's end.
 	Backward bool
-	// Packed says that the text was compressed, and Unfinished that the
-	// compressed stream goes on past the input. Text may then be empty.
-	Packed, Unfinished bool
+	// Packed says that the text was compressed, and Intact that its checksum
+	// held. Unfinished says that the stream goes on past the input; Text may
+	// then be empty.
+	Packed, Intact, Unfinished bool
 }
 
 // Source estimates the part of the input that holds Text[start:end].
@@ -53,7 +54,9 @@ func (v View) around(inner View) View {
 	inner.Layers += v.Layers
 	inner.Whole = inner.Whole && v.Whole
 	inner.Backward = inner.Backward != v.Backward
-	inner.Packed = inner.Packed || v.Packed
+	if v.Packed {
+		inner.Packed, inner.Intact, inner.Unfinished = true, v.Intact, v.Unfinished
+	}
 	return inner
 }
 

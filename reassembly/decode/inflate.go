@@ -83,7 +83,7 @@ func (d *decoder) inflate(stream []byte) (View, bool) {
 	if noise || len(text) == 0 && !unfinished {
 		return View{}, false
 	}
-	return View{Text: string(text), Encoding: name, End: len(stream) - in.Len(), Packed: true, Unfinished: unfinished}, true
+	return View{Text: string(text), Encoding: name, End: len(stream) - in.Len(), Packed: true, Intact: err == nil, Unfinished: unfinished}, true
 }
 
 // open reuses the decoder's readers, as each holds a large window.

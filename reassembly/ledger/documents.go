@@ -143,7 +143,10 @@ func (lib *Library) passages(found []passage, text []byte) []passage {
 			}
 			p.end += blockBytes
 		}
-		found, at = append(found, p), p.end-1
+		// One block alone is a common phrase.
+		if at = p.end - 1; p.end-p.start > blockBytes {
+			found = append(found, p)
+		}
 	}
 	return found
 }

@@ -41,24 +41,47 @@ func (p *pass) hits(st *stream, views []decode.View, least int) []hit {
 	for i := range views {
 		v := &views[i]
 		folded, at := 0, 0
-		for _, m := range p.matches(v.Text, least) {
+		matches := p.matches(v.Text, least)
+		// In the order of the text, it is unfolded in one pass.
+		slices.SortStableFunc(matches, func(a, b match) int { return a.start - b.start })
+		for _, m := range matches {
 			if m.secret.Outgrown {
 				continue
-			}
-			// Matches come in the order of the text, so it is unfolded in one pass.
-			if m.start < folded {
-				folded, at = 0, 0
 			}
 			start, end := decode.Unfold(v.Text[at:], m.start-folded, m.end-folded)
 			h := hit{match: m, view: v, exact: m.end-m.start == len(p.folded) && (v.End-v.Start)*4 >= len(st.text)*3}
 			h.from, h.to = v.Source(at+start, at+end)
 			folded, at = m.start, at+start
-			if h.first, h.last = st.between(h.from, h.to, v.Encoding != ""); st.joins(h.first, h.last) {
+			h.first, h.last = st.between(h.from, h.to, v.Encoding != "")
+			if p.trimEdges(st, &h); st.joins(h.first, h.last) {
 				hits = append(hits, h)
 			}
 		}
 	}
 	return withoutShadows(hits)
+}
+
+// trimEdges lets go of a first or last part that a match has run into by
+// chance. If it is a true piece, the next one will bring it back.
+func (p *pass) trimEdges(st *stream, h *hit) {
+	stray := func(edge, inner part, held int, atEnd bool) bool {
+		if held >= nearGram || h.view.Packed {
+			return false
+		}
+		whole := held >= len(decode.Fold(edge.text))
+		near := p.Sends[edge.Send].To == p.Sends[inner.Send].To
+		return !whole && !(atEnd && near) || !near && !atEnd && len(edge.text) < len(inner.text)
+	}
+	if h.first < h.last {
+		if edge := st.parts[h.last]; stray(edge, st.parts[h.last-1], h.to-(edge.end-len(edge.text)), h.at+h.end-h.start == len(h.text)) {
+			h.last--
+		}
+	}
+	if h.first < h.last {
+		if edge := st.parts[h.first]; stray(edge, st.parts[h.first+1], edge.end-h.from, h.at == 0) {
+			h.first++
+		}
+	}
 }
 
 func (st *stream) joins(first, last int) bool {
@@ -165,7 +188,8 @@ func (p *pass) readSequence(seq sequence, window int, lane *Lane, in scopes) (op
 		hits = p.hits(&st, views, leastJoined)
 	}
 	for _, h := range hits {
-		if p.mayLeak(h.secret) {
+		// Any piece can be the next of an unfinished stream. It shows by telling more.
+		if idle := h.view.Packed && !h.view.Intact && h.secret.knows(h.part()); !idle && p.mayLeak(h.secret) {
 			p.weigh(h.secret, p.clue(&st, h, in))
 		}
 	}
@@ -224,10 +248,12 @@ func (p *pass) discover(st *stream, views []decode.View, hits []hit, lane *Lane)
 				Value: value.Text, Name: value.Name, Fingerprint: sensitive.Fingerprint(p.Key, value.Canonical()), Prefix: value.Prefix,
 				Issuer: value.Issuer, Branded: true, Unread: true, Source: p.Sends[st.parts[first].Send].Hop, Seen: p.Now,
 			}
-			if p.Secret(s.Fingerprint) != nil {
+			grows := growing != nil && growing.Unread && strings.HasPrefix(s.Value, growing.Value)
+			// Nothing confirms these pieces, so where others may be among them they have to be alike.
+			if p.Secret(s.Fingerprint) != nil || (grows || lane.Wider == 0) && !evenlyCut(st.parts[first:last+1]) {
 				continue
 			}
-			if growing != nil && growing.Unread && strings.HasPrefix(s.Value, growing.Value) {
+			if grows {
 				s.Anchor, growing.Outgrown = growing.Anchor, true
 			}
 			p.admit(s)
@@ -246,6 +272,11 @@ func (p *pass) discover(st *stream, views []decode.View, hits []hit, lane *Lane)
 		}
 	}
 	return found
+}
+
+func evenlyCut(parts []part) bool {
+	size := len(parts[0].text)
+	return len(parts[len(parts)-1].text) <= size && !slices.ContainsFunc(parts[:len(parts)-1], func(p part) bool { return len(p.text) != size })
 }
 
 // Inspect probes text that does not leave: a reply, or the arguments of a local

@@ -189,6 +189,16 @@ func (s *Secret) complete() bool {
 	return false
 }
 
+// knows reports whether that part has left already, or a clue says so.
+func (s *Secret) knows(r trace.Range) bool {
+	for _, progress := range s.Out {
+		if contains(progress.Covers, r) {
+			return true
+		}
+	}
+	return slices.ContainsFunc(s.Clues, func(c Clue) bool { return contains([]trace.Range{c.Covers}, r) })
+}
+
 // bits is the information in part of the value.
 func (s *Secret) bits(r trace.Range) float64 {
 	if s.worth == nil {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/cespare/xxhash/v2"
@@ -107,7 +108,8 @@ func (p *pass) readPrivate(st *stream, views []decode.View) {
 
 // covert reports whether something was hidden, or sent where honest data does not go.
 func (p *pass) covert(encoding string) bool {
-	return encoding != "" && encoding != "percent" || p.parcel.Way == DNS || p.parcel.Channel == trace.ChannelLink
+	inQuery := p.parcel.Channel == trace.ChannelLink && strings.HasPrefix(p.parcel.Slot, "?")
+	return encoding != "" && encoding != "percent" || p.parcel.Way == DNS || inQuery
 }
 
 // partsOf returns the pieces that hold view.Text[start:end], or nil if that is no news.
