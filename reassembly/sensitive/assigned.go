@@ -181,8 +181,8 @@ func (s *scanner) value(name, i int, how syntax, m meaning) (start, end int, _ s
 		return i, phraseEnd(text, i, m), how
 	}
 	i = skipScheme(text, i)
-	switch before := byteAt(text, name-1); {
-	case before == '?' || before == '&' || before == ';' || before == '<':
+	switch byteAt(text, name-1) {
+	case '?', '&', ';', '<':
 		end = inArgument.after(text, i, maxValue)
 	default:
 		end = nextParameter(text[:inWord.after(text, i, maxValue)], i)

@@ -122,12 +122,12 @@ func socialSecurity(n string) bool {
 // card checks a payment card's network, length and Luhn digit.
 func card(n string) bool {
 	var network bool
-	switch head := n[:2]; {
-	case head == "34" || head == "37":
+	switch head := n[:2]; head {
+	case "34", "37":
 		network = len(n) == 15
-	case head == "36" || head == "38" || head == "30":
+	case "30", "36", "38":
 		network = len(n) == 14
-	case head == "62":
+	case "62":
 		network = len(n) >= 16
 	default:
 		network = len(n) == 16 && (n[0] == '4' || head >= "50" && head <= "65" || head >= "22" && head <= "27" || head == "35")
