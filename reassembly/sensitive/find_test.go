@@ -50,6 +50,7 @@ func TestFindRecognises(t *testing.T) {
 		"证件11010519491231002X":                                                                         "resident_id resident_id=11010519491231002X",
 		"card 4111 1111 1111 1111, 378282246310005":                                                    "card card=4111 1111 1111 1111; card card=378282246310005",
 		"GB82 WEST 1234 5698 7654 32 or DE89370400440532013000":                                        "iban iban=GB82 WEST 1234 5698 7654 32; iban iban=DE89370400440532013000",
+		`{"date_of_birth": "1988-03-14"}`:                                                              "birth_date date_of_birth=1988-03-14",
 		"number 536-22-8714":                                                                           "ssn ssn=536-22-8714",
 		`{"first_name": "Ana", "address1": "12 Elm Row"}`:                                              "name first_name=Ana; address address1=12 Elm Row",
 		`{"name": "Ana Reyes", "phone": "555 0132"}`:                                                   "name name=Ana Reyes; phone phone=555 0132",

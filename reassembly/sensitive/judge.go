@@ -138,6 +138,8 @@ func isPersonal(value string, m meaning, how syntax) bool {
 		return count > 0 && isLetter.count(value) >= 3 && isUpper.count(value) > 0 && strings.Contains(value, " ") && (how != prose || isDigit[value[0]])
 	case ClassPhone:
 		return inNumber.all(value) && count >= 7 && count <= 15
+	case ClassBirthDate:
+		return how != prose && count >= 5 && count <= 8 && len(value) >= 8 && len(value) <= 20 && !strings.ContainsAny(value, "(_")
 	case ClassSSN:
 		return inNumber.all(value) && count == 9
 	}

@@ -32,7 +32,7 @@ func SecretName(name string) bool {
 // meanings holds the words that tell by themselves.
 var meanings = sync.OnceValue(func() map[string]meaning {
 	byWord := map[string]meaning{}
-	for _, m := range []meaning{password, token, ClassName, ClassAddress, ClassPhone, ClassSSN, ClassResidentID} {
+	for _, m := range []meaning{password, token, ClassName, ClassAddress, ClassPhone, ClassSSN, ClassResidentID, ClassBirthDate} {
 		for word := range vocabulary().Set(string(m)) {
 			byWord[word] = m
 		}

@@ -20,6 +20,7 @@ const (
 	ClassSSN        = "ssn"
 	ClassName       = "name"
 	ClassAddress    = "address"
+	ClassBirthDate  = "birth_date"
 )
 
 // Method says how a value was recognised.
