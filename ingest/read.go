@@ -47,7 +47,8 @@ const (
 	// Compressed traces are taken to be this many times their stored size.
 	usualRatio = 8
 
-	captureAdvice = "spans with no content cannot be analysed: turn capture on (OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT for OpenTelemetry, " +
+	// CaptureAdvice is for the user whose spans hold no content.
+	CaptureAdvice = "spans with no content cannot be analysed: turn capture on (OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT for OpenTelemetry, " +
 		"TRACELOOP_TRACE_CONTENT for OpenLLMetry; unset OPENINFERENCE_HIDE_INPUTS and OPENINFERENCE_HIDE_OUTPUTS)"
 )
 
@@ -78,7 +79,7 @@ func Read(ctx context.Context, names []string, options Options, consumer Consume
 	tally := pass.tally
 	tally.add(listing)
 	if tally.Skipped[format.NoContent] > 0 {
-		tally.Notes = append(tally.Notes, captureAdvice)
+		tally.Notes = append(tally.Notes, CaptureAdvice)
 	}
 	if pass.late > 0 {
 		tally.problem(fmt.Errorf("%d piped events were too far out of order to be sorted, and were analysed late: save them to a file and scan that", pass.late))

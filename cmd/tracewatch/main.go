@@ -65,6 +65,7 @@ func rootCommand() *cobra.Command {
 		runsCommand(),
 		eventsCommand(),
 		traceCommand(),
+		watchCommand(),
 		layersCommand(),
 		rulesCommand(),
 		policyCommand(),

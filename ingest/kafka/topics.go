@@ -20,15 +20,15 @@ type topics struct {
 	cluster *Cluster
 	names   []string
 	known   map[string]int
+	pause   time.Duration
 }
 
 func (t *topics) Streams(ctx context.Context, cursors map[string]source.Cursor) ([]source.Stream, error) {
-	if len(t.known) > 0 {
-		select {
-		case <-time.After(partitionCheckEvery):
-		case <-ctx.Done():
-			return nil, ctx.Err()
-		}
+	select {
+	case <-time.After(t.pause):
+		t.pause = partitionCheckEvery
+	case <-ctx.Done():
+		return nil, ctx.Err()
 	}
 	var streams []source.Stream
 	for _, name := range t.names {

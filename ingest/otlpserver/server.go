@@ -4,7 +4,6 @@ package otlpserver
 
 import (
 	"cmp"
-	"context"
 	"crypto/sha256"
 	"crypto/subtle"
 	"crypto/tls"
@@ -126,13 +125,10 @@ func (c Config) tls() (*tls.Config, error) {
 // Address is where the server listens.
 func (s *Server) Address() string { return s.listener.Addr().String() }
 
-// Close lets the requests under way finish, until the context ends.
-func (s *Server) Close(ctx context.Context) error {
+// Close drops the requests under way. They are not acknowledged, so their clients send them again.
+func (s *Server) Close() error {
 	defer s.listener.Close()
-	if s.http.Shutdown(ctx) != nil {
-		return s.http.Close()
-	}
-	return nil
+	return s.http.Close()
 }
 
 // Source spools requests in dir, under the key. The server may be nil, which

@@ -3,7 +3,6 @@ package otlpserver_test
 import (
 	"bytes"
 	"compress/gzip"
-	"context"
 	"crypto/tls"
 	"log/slog"
 	"net/http"
@@ -32,7 +31,7 @@ const spans = `{"resourceSpans":[{"scopeSpans":[{"spans":[{"name":"a private mat
 func start(t *testing.T, config otlpserver.Config, dir string) (string, source.Stream) {
 	config.Address = "0"
 	server := st.Must(otlpserver.Listen(config, quiet))
-	t.Cleanup(func() { server.Close(context.Background()) })
+	t.Cleanup(func() { server.Close() })
 	return server.Address(), st.Must(otlpserver.Source(server, dir, key).Streams(t.Context(), nil))[0]
 }
 

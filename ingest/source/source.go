@@ -5,21 +5,26 @@ package source
 import (
 	"context"
 	"errors"
+	"fmt"
 
 	"tracewatch/trace"
 )
 
-// MaxMessageBytes is the size of the largest message that a source passes on.
+// MaxMessageBytes is the size of the largest message that is taken from the network.
 const MaxMessageBytes = 64 << 20
 
 // ErrTooLarge stands in for a larger message.
 var ErrTooLarge = errors.New("the record is larger than 64 MiB")
+
+// ErrBroken marks a source that cannot start.
+var ErrBroken = errors.New("cannot read")
 
 // Source is a set of streams that may grow.
 type Source interface {
 	// Streams returns the streams that it has not returned before, each resumed
 	// at its cursor. The first call returns those that exist; later calls wait
 	// for new ones, and may return none. Streams may come with an error.
+	// Only ErrBroken means that calling again is of no use.
 	Streams(ctx context.Context, cursors map[string]Cursor) ([]Stream, error)
 }
 
@@ -37,7 +42,11 @@ func (f *fixed) Streams(ctx context.Context, cursors map[string]Cursor) ([]Strea
 		return nil, ctx.Err()
 	}
 	f.opened = true
-	return f.open(cursors)
+	streams, err := f.open(cursors)
+	if err != nil {
+		return nil, fmt.Errorf("%w: %w", ErrBroken, err)
+	}
+	return streams, nil
 }
 
 // Stream is one partition, file or spool.
@@ -66,6 +75,10 @@ type Chunk struct {
 	Lag int64
 	// Skipped counts what was ordinary to leave out, by cause.
 	Skipped map[string]int
+	// Anew says that the stream has started again with other content.
+	Anew bool
+	// Found says that the stream merely lay in a folder, so it may well be no trace.
+	Found bool
 }
 
 // Skip counts one thing that was ordinary to leave out.
@@ -78,8 +91,11 @@ func (c *Chunk) Skip(cause string) {
 
 // Message is one record, in any format.
 type Message struct {
-	Value   []byte
+	Value []byte
+	// A message has an Origin, or else the Path and Line of a file.
 	Origin  trace.Origin
+	Path    string
+	Line    int64
 	Headers map[string]string
 	// Err says why there is no value. It never quotes the message.
 	Err error
@@ -92,4 +108,6 @@ type Cursor struct {
 	// was read, which shows whether the file is still the same.
 	Line int64
 	Mark uint64
+	// Stamp is the time of change of a file that was read whole.
+	Stamp int64
 }

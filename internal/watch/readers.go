@@ -1,0 +1,117 @@
+package watch
+
+import (
+	"time"
+
+	"tracewatch/ingest/source"
+	"tracewatch/internal/store"
+)
+
+const (
+	// This many streams with a backlog are read at once.
+	maxBacklogReads = 16
+	minChunkBytes   = 4 << 10
+	maxChunkBytes   = 1 << 20
+	// A stream that has failed for this long no longer holds the others up.
+	failingPatience = 30 * time.Second
+)
+
+// reader is a stream, with what the merge knows of it.
+type reader struct {
+	source.Stream
+	// turns lets its goroutine read one chunk of that size.
+	turns chan int
+	// frontier is the earliest time in its latest chunk, which one wild
+	// timestamp cannot raise. Nothing much earlier is expected of it.
+	frontier     time.Time
+	backlog      bool
+	lag          int64
+	failingSince time.Time
+	// doubted says that it has been counted as no trace, and unsure holds its errors meanwhile.
+	doubted bool
+	unsure  []store.DeadLetter
+}
+
+func (a *reader) before(b *reader) bool { return a.frontier.Before(b.frontier) }
+
+// readers decides which streams are read next, so that backlogs advance
+// together in event time and in bounded memory.
+type readers struct {
+	byName map[string]*reader
+	// idle streams wait for a turn, and fetching ones are reading a backlog.
+	// All others have caught up and are listening.
+	idle     queue[*reader]
+	fetching map[*reader]bool
+}
+
+func (rs *readers) add(stream source.Stream) *reader {
+	r := &reader{Stream: stream, turns: make(chan int, 1), backlog: true}
+	rs.byName[stream.Name()] = r
+	rs.idle.push(r)
+	return r
+}
+
+// giveTurns reads ahead while there is room. Without room, only the stream
+// that the others are waiting for is read.
+func (rs *readers) giveTurns(room, budget int) {
+	for len(rs.idle) > 0 && len(rs.fetching) < maxBacklogReads {
+		r := rs.idle[0]
+		if earliest, _ := rs.gate(); room <= 0 && r.frontier.After(earliest) {
+			return
+		}
+		r.turns <- min(max(budget/(8*(len(rs.idle)+len(rs.fetching))), minChunkBytes), maxChunkBytes)
+		if rs.idle.pop(); r.backlog {
+			rs.fetching[r] = true
+		}
+	}
+}
+
+// gate is the earliest frontier of the streams that may have more to give.
+func (rs *readers) gate() (earliest time.Time, closed bool) {
+	if closed = len(rs.idle) > 0; closed {
+		earliest = rs.idle[0].frontier
+	}
+	for r := range rs.fetching {
+		if !closed || r.frontier.Before(earliest) {
+			earliest, closed = r.frontier, true
+		}
+	}
+	return earliest, closed
+}
+
+// delivered ends a turn. The frontier is zero if the chunk had no times.
+func (rs *readers) delivered(r *reader, lag int64, frontier time.Time) {
+	if r.lag, r.backlog, r.failingSince = lag, lag > 0, (time.Time{}); !frontier.IsZero() {
+		r.frontier = frontier
+	}
+	rs.endTurn(r)
+}
+
+func (rs *readers) failed(r *reader) {
+	if r.failingSince.IsZero() {
+		r.failingSince = time.Now()
+	}
+	r.backlog = time.Since(r.failingSince) < failingPatience
+	rs.endTurn(r)
+}
+
+func (rs *readers) endTurn(r *reader) {
+	delete(rs.fetching, r)
+	rs.idle.push(r)
+}
+
+// remove reports false if a new stream has taken the name over.
+func (rs *readers) remove(r *reader) bool {
+	delete(rs.fetching, r)
+	if rs.byName[r.Name()] != r {
+		return false
+	}
+	delete(rs.byName, r.Name())
+	return true
+}
+
+// behind reports whether any stream is known to have a backlog.
+func (rs *readers) behind() bool {
+	_, closed := rs.gate()
+	return closed
+}
