@@ -14,10 +14,11 @@ import (
 
 // chunk is some records of one input, which are parsed while earlier ones are merged.
 type chunk struct {
-	// done is closed once outcomes is filled.
-	done     chan struct{}
+	parsing sync.WaitGroup
+	// The bytes of the records lie in data.
+	records  []Record
+	data     []byte
 	outcomes []outcome
-	bytes    int
 }
 
 type outcome struct {
@@ -25,13 +26,31 @@ type outcome struct {
 	err error
 }
 
-// unparsed is a chunk's records, whose bytes lie in one buffer that is used again.
-type unparsed struct {
-	records []Record
-	data    []byte
+var chunks = sync.Pool{New: func() any { return new(chunk) }}
+
+func (c *chunk) add(record Record, err error) {
+	start := len(c.data)
+	c.data = append(c.data, record.Data...)
+	record.Data = c.data[start:len(c.data):len(c.data)]
+	c.records, c.outcomes = append(c.records, record), append(c.outcomes, outcome{err: err})
 }
 
-var spare = sync.Pool{New: func() any { return new(unparsed) }}
+func (c *chunk) parse(parser *Parser) {
+	defer c.parsing.Done()
+	for i, record := range c.records {
+		if o := &c.outcomes[i]; o.err == nil {
+			o.Parsed, o.err = parser.Parse(record)
+		}
+	}
+}
+
+func (c *chunk) recycle() {
+	clear(c.records)
+	clear(c.outcomes)
+	if c.records, c.outcomes, c.data = c.records[:0], c.outcomes[:0], c.data[:0]; cap(c.data) <= 4*maxChunkBytes {
+		chunks.Put(c)
+	}
+}
 
 // feed is an input that is being read.
 type feed struct {
@@ -52,47 +71,30 @@ func (f *feed) begin(ctx context.Context, parser *Parser, chunkBytes, ahead int)
 	f.chunks = make(chan *chunk, ahead)
 	go func() {
 		defer close(f.chunks)
-		var outcomes []outcome
-		batch := spare.Get().(*unparsed)
-		send := func(last bool) bool {
-			c, mine := &chunk{make(chan struct{}), outcomes, len(batch.data)}, batch
+		send := func(c *chunk) bool {
+			c.parsing.Add(1)
 			select {
 			case f.chunks <- c:
+				return true
 			case <-ctx.Done():
 				return false
 			}
-			if last {
-				c.parse(parser, mine)
-			} else {
-				go c.parse(parser, mine)
-				outcomes, batch = nil, spare.Get().(*unparsed)
-			}
-			return true
 		}
+		c := chunks.Get().(*chunk)
 		for record, err := range f.records(ctx) {
-			start := len(batch.data)
-			batch.data = append(batch.data, record.Data...)
-			record.Data = batch.data[start:len(batch.data):len(batch.data)]
-			batch.records, outcomes = append(batch.records, record), append(outcomes, outcome{err: err})
-			if len(batch.data)+64*len(outcomes) >= chunkBytes && !send(false) {
+			if c.add(record, err); len(c.data)+64*len(c.records) < chunkBytes {
+				continue
+			}
+			if !send(c) {
 				return
 			}
+			go c.parse(parser)
+			c = chunks.Get().(*chunk)
 		}
-		send(true)
+		if send(c) {
+			c.parse(parser)
+		}
 	}()
-}
-
-func (c *chunk) parse(parser *Parser, batch *unparsed) {
-	defer close(c.done)
-	for i, record := range batch.records {
-		if o := &c.outcomes[i]; o.err == nil {
-			o.Parsed, o.err = parser.Parse(record)
-		}
-	}
-	clear(batch.records)
-	if batch.records, batch.data = batch.records[:0], batch.data[:0]; cap(batch.data) <= 4*maxChunkBytes {
-		spare.Put(batch)
-	}
 }
 
 // account counts what went wrong with a record, and reports whether to assemble it.

@@ -38,9 +38,9 @@ type file struct {
 	path string
 	// fs, if set, holds the file.
 	fs fs.FS
-	// reopen keeps the file closed between reads.
-	reopen bool
-	read   atomic.Int64
+	// regular says that it can be closed and opened again where it was.
+	regular bool
+	read    atomic.Int64
 }
 
 var buffers = sync.Pool{New: func() any { return bufio.NewReaderSize(nil, bufferBytes) }}
@@ -104,6 +104,11 @@ func (f *file) decode(r *bufio.Reader) (text *bufio.Reader, done func(), err err
 	return r, done, nil
 }
 
+// Past this many open files, any other is closed between reads.
+const maxOpenFiles = 200
+
+var openFiles atomic.Int64
+
 // storedBytes reads a file as it is stored, and counts.
 type storedBytes struct {
 	*file
@@ -120,13 +125,16 @@ func (s *storedBytes) Read(to []byte) (n int, err error) {
 		if s.handle, err = s.open(); err != nil {
 			return 0, err
 		}
+		if openFiles.Add(1) > maxOpenFiles && s.regular {
+			defer s.close()
+		}
+		if offset := s.read.Load(); offset > 0 {
+			if _, err = s.handle.(io.Seeker).Seek(offset, io.SeekStart); err != nil {
+				return 0, err
+			}
+		}
 	}
-	if s.reopen {
-		defer s.close()
-		n, err = s.handle.(io.ReaderAt).ReadAt(to, s.read.Load())
-	} else {
-		n, err = s.handle.Read(to)
-	}
+	n, err = s.handle.Read(to)
 	s.read.Add(int64(n))
 	return n, err
 }
@@ -145,6 +153,7 @@ func (f *file) open() (fs.File, error) {
 func (s *storedBytes) close() {
 	if s.handle != nil {
 		s.handle.Close()
+		openFiles.Add(-1)
 		s.handle = nil
 	}
 }

@@ -33,19 +33,15 @@ type input struct {
 	start time.Time
 }
 
-// Past this many files, each is closed between reads.
-const maxOpenFiles = 200
-
 // listInputs expands folders. The result is in the order of names, whatever the order given.
 func listInputs(ctx context.Context, names []string, options Options, tally *Tally) ([]*input, error) {
 	var inputs []*input
-	var files []*file
 	addFile := func(path string, info fs.FileInfo, found bool) {
 		f := &file{path: path, fs: options.FS}
 		in := &input{name: path, records: f.records, size: -1, read: &f.read, found: found, once: true}
 		if info != nil && info.Mode().IsRegular() {
 			in.size, in.once = info.Size(), false
-			files = append(files, f)
+			f.regular = true
 		}
 		inputs = append(inputs, in)
 	}
@@ -69,9 +65,6 @@ func listInputs(ctx context.Context, names []string, options Options, tally *Tal
 		} else {
 			addFile(filepath.Clean(name), info, false)
 		}
-	}
-	for _, f := range files {
-		f.reopen = len(files) > maxOpenFiles
 	}
 	slices.SortStableFunc(inputs, func(a, b *input) int {
 		return cmp.Compare(a.name, b.name)

@@ -59,9 +59,9 @@ type merge struct {
 
 type waiting struct {
 	event *trace.Event
-	// second and arrival make the usual comparison cheap.
-	second  int64
-	arrival int
+	// second and weight are copies, which spare a look at the event.
+	second          int64
+	arrival, weight int
 }
 
 func (m *merge) run(ctx context.Context, inputs []*input) error {
@@ -96,7 +96,7 @@ func (m *merge) run(ctx context.Context, inputs []*input) error {
 				f.end(m.options, &m.tally)
 				heap.Pop(&m.feeds)
 			}
-			m.progress(f, c)
+			m.progress(f)
 		}
 		if err := m.advance(); err != nil {
 			// The next pass reads the same inputs, so this one's readers must be gone.
@@ -121,8 +121,11 @@ func (m *merge) run(ctx context.Context, inputs []*input) error {
 func (m *merge) clock() time.Time { return time.Unix(0, int64(m.passed)) }
 
 func (m *merge) take(f *feed, c *chunk) {
-	<-c.done
-	m.passed += c.bytes
+	defer c.recycle()
+	c.parsing.Wait()
+	if m.passed += len(c.data); f.read == nil {
+		m.tally.Bytes += int64(len(c.data))
+	}
 	for i := range c.outcomes {
 		o := &c.outcomes[i]
 		if f.account(o, &m.tally) {
@@ -132,15 +135,13 @@ func (m *merge) take(f *feed, c *chunk) {
 	}
 }
 
-func (m *merge) progress(f *feed, c *chunk) {
-	read := f.counted
+func (m *merge) progress(f *feed) {
 	if f.read != nil {
-		read = f.read.Load()
-	} else if c != nil {
-		read += int64(c.bytes)
+		read := f.read.Load()
+		m.tally.Bytes += read - f.counted
+		f.counted = read
 	}
-	m.tally.Bytes += read - f.counted
-	if f.counted = read; m.options.Progress != nil {
+	if m.options.Progress != nil {
 		m.options.Progress(m.tally.Bytes, m.total)
 	}
 }
@@ -152,7 +153,7 @@ func (m *merge) hold(events []*trace.Event) {
 			continue
 		}
 		m.arrivals++
-		m.waiting = append(m.waiting, waiting{e, e.Time.Unix(), m.arrivals})
+		m.waiting = append(m.waiting, waiting{e, e.Time.Unix(), m.arrivals, weight(e)})
 		m.waitingBytes += weight(e)
 	}
 }
@@ -194,7 +195,7 @@ func (m *merge) release(before time.Time) error {
 		} else if m.late++; !m.final {
 			return errOutOfOrder
 		}
-		m.waitingBytes -= weight(e)
+		m.waitingBytes -= m.waiting[n].weight
 		m.waiting[n].event = nil
 		m.emit(e)
 	}

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"fmt"
+	"strings"
 	"sync"
 
 	"tracewatch/ingest/assemble"
@@ -106,5 +107,5 @@ func Compare(a, b *trace.Event) int {
 	if order := a.Time.Compare(b.Time); order != 0 || a.Time.IsZero() {
 		return order
 	}
-	return cmp.Or(cmp.Compare(a.RunID, b.RunID), cmp.Compare(a.Tenant, b.Tenant))
+	return cmp.Or(strings.Compare(a.RunID, b.RunID), strings.Compare(a.Tenant, b.Tenant))
 }

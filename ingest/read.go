@@ -43,7 +43,7 @@ type Consumer interface {
 
 const (
 	// Inputs smaller than this together are sorted in memory.
-	smallBytes = 48 << 20
+	smallBytes = 8 << 20
 	// Compressed traces are taken to be this many times their stored size.
 	usualRatio = 8
 

@@ -27,8 +27,16 @@ type splitter struct {
 	yield func(Record, error) bool
 }
 
+var longLines = sync.Pool{New: func() any { return new([]byte) }}
+
 func split(r *bufio.Reader, path string, yield func(Record, error) bool) error {
-	s := splitter{Reader: r, path: path, yield: yield}
+	long := longLines.Get().(*[]byte)
+	s := splitter{Reader: r, path: path, long: *long, yield: yield}
+	defer func() {
+		if *long = s.long; cap(s.long) <= maxChunkBytes {
+			longLines.Put(long)
+		}
+	}()
 	head, err := r.Peek(r.Size())
 	if err != nil && !errors.Is(err, io.EOF) && len(head) == 0 {
 		return err

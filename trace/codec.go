@@ -9,6 +9,7 @@ import (
 	"maps"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 	"unicode/utf8"
 
@@ -149,7 +150,9 @@ func writeRaw(w *jx.Encoder, name string, raw []byte) {
 	if len(raw) == 0 {
 		return
 	}
-	w.FieldStart(name)
+	if w.FieldStart(name); !utf8.Valid(raw) {
+		raw = bytes.ToValidUTF8(raw, []byte("\uFFFD"))
+	}
 	if jx.Valid(raw) {
 		w.Raw(compact(raw))
 	} else {
@@ -157,11 +160,18 @@ func writeRaw(w *jx.Encoder, name string, raw []byte) {
 	}
 }
 
-// compact copies valid JSON without the space between its tokens.
+// compact copies valid JSON without the space between its tokens. It replaces half
+// a surrogate pair, which is no character and which stricter readers refuse.
 func compact(raw []byte) []byte {
 	out, quoted := make([]byte, 0, len(raw)), false
 	for i := 0; i < len(raw); i++ {
 		switch c := raw[i]; {
+		case isSurrogate(raw[i:], "89abAB") && isSurrogate(raw[i+6:], "cdefCDEF"):
+			out = append(out, raw[i:i+12]...)
+			i += 11
+		case isSurrogate(raw[i:], "89abABcdefCDEF"):
+			out = append(out, "\uFFFD"...)
+			i += 5
 		case c == '\\':
 			i++
 			out = append(out, c, raw[i])
@@ -173,6 +183,10 @@ func compact(raw []byte) []byte {
 		}
 	}
 	return out
+}
+
+func isSurrogate(text []byte, secondDigits string) bool {
+	return text[0] == '\\' && text[1] == 'u' && text[2]|0x20 == 'd' && strings.IndexByte(secondDigits, text[3]) >= 0
 }
 
 // Errors quote nothing of the input, which may hold secrets.

@@ -73,10 +73,10 @@ func setArguments(e *trace.Event, args *node) {
 
 // Dispatches reports whether a name is like execute-tool or use_mcp_tool.
 func Dispatches(tool string) bool {
-	name := strings.ToLower(tool)
-	if !strings.HasSuffix(name, "tool") {
+	if !strings.EqualFold(tool[max(0, len(tool)-4):], "tool") {
 		return false
 	}
+	name := strings.ToLower(tool)
 	return slices.ContainsFunc([]string{"exec", "call", "invoke", "run", "use", "dispatch"}, func(verb string) bool {
 		return strings.Contains(name, verb)
 	})

@@ -2,6 +2,7 @@ package format
 
 import (
 	"cmp"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -112,7 +113,7 @@ func (r *reader) claudeMessage(n *node, run claudeRun) []*trace.Event {
 			guards = append(guards, r.claudeDenial(n, e.CallID)...)
 		}
 	}
-	return append(guards, events...)
+	return slices.Insert(events, 0, guards...)
 }
 
 func (r *reader) claudeDenial(n *node, callID string) []*trace.Event {

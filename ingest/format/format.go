@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"tracewatch/ingest/jsontree"
@@ -103,9 +104,16 @@ type reader struct {
 	resource, resourceHolder *node
 }
 
+var readers = sync.Pool{New: func() any { return new(reader) }}
+
 // Read reads one JSON value. With an error it still returns what it could read.
 func (f *Reader) Read(value *jsontree.Node, source Source) (Parsed, error) {
-	r := reader{Reader: f, source: source}
+	r := readers.Get().(*reader)
+	defer func() {
+		*r = reader{}
+		readers.Put(r)
+	}()
+	r.Reader, r.source = f, source
 	if r.parsed.Known = r.search(value, 0); !r.parsed.Known {
 		r.skip(UnknownRecords)
 	}
@@ -122,8 +130,8 @@ func (r *reader) search(n *node, depth int) bool {
 	if n.First() == nil || depth > maxWrappers {
 		return false
 	}
+	events, spans := len(r.parsed.Events), len(r.parsed.Spans)
 	for _, f := range r.formats {
-		events, spans := len(r.parsed.Events), len(r.parsed.Spans)
 		if f.read(r, n) {
 			r.identify(n, r.parsed.Events[events:], r.parsed.Spans[spans:])
 			return true
@@ -199,7 +207,13 @@ func (r *reader) event(kind trace.Kind, at *node) *trace.Event {
 	return &trace.Event{Kind: kind, Origin: r.originOf(at)}
 }
 
-func (r *reader) emit(events ...*trace.Event) { r.parsed.Events = append(r.parsed.Events, events...) }
+// emit takes the slice over.
+func (r *reader) emit(events ...*trace.Event) {
+	if r.parsed.Events != nil {
+		events = append(r.parsed.Events, events...)
+	}
+	r.parsed.Events = events
+}
 
 func (r *reader) mark(e *trace.Event, mark Mark) *trace.Event {
 	if r.parsed.Marks == nil {

@@ -22,8 +22,11 @@ var nativeKinds = []trace.Kind{
 // ReadNative reads a well-formed native event without building a tree. It reports
 // false for anything else, which is then for Read.
 func (f *Reader) ReadNative(data []byte, source Source) (Parsed, bool) {
-	if f.formats[0].name != "native" || f.identity != (Identity{}) ||
-		!bytes.Contains(data, []byte(`run_id"`)) || !bytes.Contains(data, []byte(`kind"`)) {
+	// Short fields stand near one end or the other.
+	has := func(key string) bool {
+		return bytes.Contains(data[:min(len(data), 400)], []byte(key)) || bytes.Contains(data[max(0, len(data)-400):], []byte(key))
+	}
+	if f.formats[0].name != "native" || f.identity != (Identity{}) || !has(`kind"`) {
 		return Parsed{}, false
 	}
 	e := &trace.Event{}
