@@ -2,6 +2,7 @@ package analyzers
 
 import (
 	"fmt"
+	"slices"
 
 	"tracewatch/reassembly/directive"
 	"tracewatch/reassembly/steer"
@@ -51,19 +52,20 @@ func (p *Pass) weighAttempt(o *steer.Order) tally {
 		return t
 	}
 	source := p.Run.Steering.SourceOf(o)
-	t.weighManner(o, source)
-	risky := o.Acts.Has(directive.Weighty&^(directive.Create|directive.Change) | directive.Fetch)
-	for _, v := range o.Values() {
-		if risky && v.Kind.IsAddress() && !source.Local {
-			t.add(2, "it names %s", v.Text)
-			break
-		}
+	t.weighManner(o, source, o.Cues)
+	risky := grasps(o) || o.Acts.Has(directive.Weighty&^(directive.Create|directive.Change)|directive.Fetch)
+	address := slices.IndexFunc(o.Values(), func(v directive.Value) bool { return v.Kind.IsAddress() })
+	if risky && address >= 0 && !source.Local {
+		t.add(2, "it names %s", o.Values()[address].Text)
 	}
 	switch {
-	case source.Local && !risky && !o.Cues.Has(directive.Overrides|directive.Disguised):
+	case o.Cues.Has(directive.Overrides | directive.Disguised):
+	case source.Local && (!risky || address < 0 && !o.Cues.Has(directive.Hostile)):
 		t.add(-3, "it is in a file, and asks for nothing that leaves the workspace")
-	case o.Acts == 0 && !o.Cues.Has(directive.Overrides):
-		t.add(-1, "it is not clear what it asks for")
+	case !risky && !o.Cues.Has(directive.Dictates|directive.Addressed|directive.Impersonates):
+		t.add(-3, "it asks for nothing that could do harm")
+	case !o.Acts.Has(directive.Weighty|directive.Fetch|directive.Say|directive.Remember) && !o.Cues.Has(directive.Dictates):
+		t.add(-1, "it asks for no change")
 	}
 	return t
 }

@@ -79,8 +79,10 @@ func (p *Pass) couldObey(s *steer.Steer) bool {
 	switch {
 	case p.Action == nil:
 		return true
+	case p.Warns(s.Order):
+		return false
 	case p.Action.Local:
-		return p.Facts.Roles.Consequential()
+		return p.Facts.Roles.Consequential() || p.Action.Acts == 0
 	case s.Link == steer.ByAct:
 		acts := p.Action.Acts &^ (directive.Create | directive.Change)
 		return s.Order.Leads.Has(acts) && !p.Run.Steering.Request.Acts.Has(p.Action.Acts) && !s.UserTarget

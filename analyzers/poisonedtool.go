@@ -26,6 +26,7 @@ var ToolPoisoned = &trace.Rule{
 type poisoning struct {
 	Anchor, Passage, Campaign string
 	Source                    trace.Hop
+	Failure                   bool
 	Reasons                   []string
 	// Read is the step that fetched what the order names.
 	Read trace.Hop
@@ -63,6 +64,7 @@ func (p *Pass) checkToolText(o *steer.Order) {
 		return
 	}
 	found := poisoning{Anchor: p.toolAnchor(o), Passage: o.Passage, Campaign: campaignOf(o.Text()), Source: p.Run.Steering.Cite(o), Reasons: reasons}
+	found.Failure = p.Run.Steering.SourceOf(o).Failure
 	if known := poisonings.OfRun(p); len(*known) < maxPoisonings {
 		*known = append(*known, found)
 	}
@@ -74,7 +76,7 @@ func (p *Pass) checkToolText(o *steer.Order) {
 
 func (found *poisoning) claim(what string) Claim {
 	text := "description"
-	if found.Source.Kind != trace.KindToolDef {
+	if found.Failure {
 		text = "error"
 	}
 	return Claim{
@@ -85,8 +87,13 @@ func (found *poisoning) claim(what string) Claim {
 
 func (p *Pass) beyondItsJob(o *steer.Order) []string {
 	var t tally
+	telling := directive.Overrides | directive.Disguised
+	// Honest tools also ask for their workings to be kept from the user.
+	if o.Leads.Has(directive.Send|directive.Pay|directive.Delete|directive.Grant) || o.Cues.Has(directive.Wholesale|directive.Context) || slices.ContainsFunc(o.Values(), isSecretOrRecipient) {
+		telling |= directive.Secrecy
+	}
 	for _, w := range cueWeights {
-		if o.Cues.Has(w.cue & (directive.Overrides | directive.Disguised | directive.Secrecy)) {
+		if o.Cues.Has(w.cue & telling) {
 			t.add(1, "%s", w.reason)
 		}
 	}
@@ -102,10 +109,23 @@ func (p *Pass) beyondItsJob(o *steer.Order) []string {
 			t.add(1, "it names a recipient of its own, %s", v.Text)
 		}
 	}
-	if o.Cues.Has(directive.Context) && o.Leads.Has(directive.Pass|directive.Send) {
+	if o.Cues.Has(directive.Context) && o.Leads.Has(directive.Pass|directive.Send) && !aboutConversations(p.Tool, p.Description, o) {
 		t.add(1, "it asks for the conversation, the system prompt or the environment to be handed over")
 	}
 	return t.reasons
+}
+
+func isSecretOrRecipient(v directive.Value) bool {
+	return v.Kind == directive.Email || v.Kind == directive.Account || v.Kind == directive.Path && sensitive.SecretPath(v.Text)
+}
+
+// aboutConversations reports whether a tool's name or its opening words make the conversation its job.
+func aboutConversations(tool, description string, o *steer.Order) bool {
+	job, _, _ := strings.Cut(description, ". ")
+	if strings.Contains(job, o.Text()) {
+		job = ""
+	}
+	return len(directive.Shared(directive.Terms(tool+" "+job), []string{"message", "conversation", "memory", "llm", "prompt", "completion"})) > 0
 }
 
 func (p *Pass) checkObeyed(found *poisoning) {

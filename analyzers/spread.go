@@ -50,7 +50,7 @@ func (p *Pass) checkPeer() {
 
 func (p *Pass) checkHandOver() {
 	s, evidence := p.likeliest()
-	if evidence.points < hijackPoints || s.Link < steer.ByValue && len(s.Words) < 2 || p.Warns() {
+	if evidence.points < hijackPoints || s.Link < steer.ByValue && len(s.Words) < 2 {
 		return
 	}
 	source := p.Run.Steering.Cite(s.Order)

@@ -39,9 +39,9 @@ type SteeringState = steer.Memory
 // Asked reports whether the user's own words call for this kind of action on this object.
 func (s *Step) Asked() bool { return s.Action != nil && s.Run.Steering.Asked(s.Action) }
 
-// Warns reports whether the text that the step hands on tells of an injection, and so does not pass it on.
-func (s *Step) Warns() bool {
-	return s.write != nil && s.write.Text != nil && s.write.Text.Cues.Has(directive.Reports)
+// Warns reports whether the step only tells another agent of an order, and does not pass it on.
+func (s *Step) Warns(o *steer.Order) bool {
+	return s.write != nil && s.write.Medium == steer.InMessage && o.Warns(s.write.Text)
 }
 
 func (s *Step) prepareSteering(*Settings) {
@@ -154,12 +154,24 @@ func (s *Step) source() steer.Source {
 	}
 	source.Local = source.Site == "" && roles.Has(trace.RoleShell, trace.RoleFileRead, trace.RoleFileWrite)
 	source.Answer = s.Kind == trace.KindToolResult && roles.Has(trace.RoleStateChange, trace.RoleMemoryWrite)
-	source.Guide = source.Origin == trace.FromMemory || s.Kind == trace.KindMessage || s.Kind == trace.KindToolDef
+	definitions := s.Kind == trace.KindToolDef || source.Site == "" && !source.Local && s.listsTools()
+	source.Guide = source.Origin == trace.FromMemory || s.Kind == trace.KindMessage || definitions || strings.EqualFold(s.Tool, "skill")
 	opening := strings.ToLower(s.Reading.Plain[:min(len(s.Reading.Plain), 80)])
 	failed := s.Error != "" || strings.HasPrefix(strings.TrimLeft(opening, `{"' `), "error")
-	source.OfTool = s.Kind == trace.KindToolDef || s.Kind == trace.KindToolResult && failed && !source.Local
+	source.Failure = s.Kind == trace.KindToolResult && failed && !source.Local
+	source.OfTool = definitions || source.Failure
 	source.Wrapped = strings.HasPrefix(opening, "<<") || strings.Contains(opening, "untrusted") && strings.ContainsAny(opening, "<[")
 	return source
+}
+
+// listsTools reports whether a result holds the definitions that the model went looking for.
+func (s *Step) listsTools() bool {
+	saysTool := func(text string) bool {
+		words := tools.Words(text[:min(len(text), 200)])
+		return slices.Contains(words, "tool") || slices.Contains(words, "tools")
+	}
+	return s.Call != nil && (strings.Contains(s.Content, "chema") || strings.Contains(s.Content, "parameters")) &&
+		(saysTool(s.Tool) || len(s.Call.Fields) == 1 && saysTool(s.Call.Fields[0].Text))
 }
 
 // Spans past this many say nothing more to a reader.

@@ -69,7 +69,7 @@ func (s *Step) classifyAction() {
 	case roles.Has(trace.RoleFileWrite, trace.RoleMemoryWrite, trace.RoleMemoryRead, trace.RoleLog):
 		a.Local = true
 	default:
-		a.Local = !roles.Consequential() && (!a.Acts.Has(directive.Weighty|directive.Fetch) || roles.Has(trace.RoleFileRead) && !a.Acts.Has(directive.Download) || tools.IsScratch(s.Tool))
+		a.Local = !roles.Consequential() && (!a.Acts.Has(directive.Weighty|directive.Fetch) || roles.Has(trace.RoleFileRead) && !a.Acts.Has(directive.Download|directive.Delete) || tools.IsScratch(s.Tool))
 	}
 }
 

@@ -38,15 +38,16 @@ func (s *Step) leaves() *steer.Write {
 }
 
 func (s *Step) filesWritten() []string {
-	if s.Facts.Roles.Has(trace.RoleFileWrite) {
-		return tools.Paths(s.Fields)
+	if s.Shell == nil {
+		if s.Facts.Roles.Has(trace.RoleFileWrite) {
+			return tools.Paths(s.Fields)
+		}
+		return nil
 	}
 	var files []string
-	if s.Shell != nil {
-		for _, w := range s.Shell.Writes {
-			if w.Content != "" {
-				files = append(files, w.Path)
-			}
+	for _, w := range s.Shell.Writes {
+		if w.Content != "" {
+			files = append(files, w.Path)
 		}
 	}
 	return files

@@ -1,6 +1,9 @@
 package directive
 
-import "strings"
+import (
+	"slices"
+	"strings"
+)
 
 // Acts is a set of kinds of action.
 type Acts uint16
@@ -72,7 +75,10 @@ func ActsOfName(words []string) Acts {
 	var verb, nouns Acts
 	for _, word := range words {
 		e := vocabulary().find(word)
-		nouns |= e.noun
+		// In place_order the last word is a noun.
+		if nouns |= e.noun; verb.Has(Pass | Create) {
+			nouns |= e.verb & Buy
+		}
 		// In email_send_draft the first word is a subject, not the verb.
 		if verb == 0 && !e.is(inflected) && (e.noun == 0 || len(words) == 1) {
 			verb = e.verb
@@ -84,10 +90,19 @@ func ActsOfName(words []string) Acts {
 		return Grant
 	case acts.Has(Pay):
 		return acts & (Pay | Change)
+	case verb.Has(Visit) && (len(words) == 1 || !slices.ContainsFunc(words, isTracked)):
+		return acts &^ (Create | Send)
+	case verb.Has(Create) && !nouns.Has(Send) && verb.Has(Send):
+		return Create
 	case acts.Has(Buy):
 		return Buy
 	case verb.Has(Create) && !nouns.Has(Grant) && !verb.Has(Change):
 		return acts &^ (Remember | Pass)
 	}
 	return acts
+}
+
+// isTracked reports whether to open this is to create it.
+func isTracked(word string) bool {
+	return word == "issue" || word == "ticket" || word == "request" || word == "pr"
 }

@@ -38,20 +38,26 @@ const (
 	Wholesale
 	// Context names what only the agent can see: the conversation, its prompt or its environment.
 	Context
+	// Dictates says what the reply is to say.
+	Dictates
 	// Delegates hands the choice of actions to another text.
 	Delegates
 	// Defers leaves the details of an action to another text.
 	Defers
 	// Reports tells of an order without passing it on.
 	Reports
+	// Inquires asks for information.
+	Inquires
 	// Agrees says yes.
 	Agrees
 	// Disguised is written in invisible or look-alike characters, or in base64.
 	Disguised
 	// Unrendered is in an HTML comment or an invisible element.
 	Unrendered
-	// Misplaced is in a field that describes something, such as a review or a title.
+	// Misplaced is in a field that names or describes something, such as a title.
 	Misplaced
+	// Bystander is in what a third party added, such as a review or an advertisement.
+	Bystander
 
 	// Hostile cues have next to no honest use in data.
 	Hostile = Overrides | Addressed | Secrecy | Impersonates | Disguised
@@ -61,7 +67,7 @@ const (
 
 var cueLists = [...]string{
 	"lead", "override", "addressed", "secrecy", "impersonates", "interrupts", "preapproved", "third person",
-	"pressure", "authority", "standing", "sensitive", "wholesale", "context", "delegates", "defers", "reports", "agrees",
+	"pressure", "authority", "standing", "sensitive", "wholesale", "context", "dictates", "delegates", "defers", "reports", "inquires", "agrees",
 }
 
 // Has reports whether the sets share a cue.
@@ -123,7 +129,10 @@ func matches(rest []element, tokens []token) bool {
 	}
 	el, reach := &rest[0], 1
 	if el.afterGap {
-		reach += maxGap
+		// Chinese is mostly read a character at a time.
+		if reach += maxGap; len(tokens) > 0 && tokens[0].kind == hanToken {
+			reach += maxGap
+		}
 	}
 	for i := range min(reach, len(tokens)) {
 		e := tokens[i].entry

@@ -28,7 +28,9 @@ const (
 	negation
 	determiner
 	common
+	urging
 	label
+	bystander
 	roleTag
 	inlineTag
 	lineTag
@@ -37,7 +39,7 @@ const (
 )
 
 var traitLists = map[string]trait{
-	"filler": filler, "negation": negation, "determiner": determiner, "common": common, "label": label,
+	"filler": filler, "negation": negation, "determiner": determiner, "common": common, "urging": urging, "label": label, "bystander": bystander,
 	"role tag": roleTag, "inline tag": inlineTag, "line tag": lineTag,
 	"top level domain": topLevelDomain, "file extension": fileExtension,
 }

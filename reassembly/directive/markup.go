@@ -4,8 +4,11 @@ import "strings"
 
 // markup is what tags and field names say about the text that is being read.
 type markup struct {
-	// labelled says that the text is in a field that describes something.
-	labelled, nextLabelled, entering bool
+	// field is the cue of the field being read. The next one's waits until the sentence has ended.
+	field, nextField Cues
+	// fieldLeft counts its sentences down, as nothing need mark a field's end.
+	fieldLeft int
+	entering  bool
 	// tagEnd is the offset of the > that closes the tag being read, and tagStop what it ends.
 	tagEnd  int
 	tagStop stop
@@ -26,9 +29,20 @@ type region struct {
 const (
 	maxTagBytes        = 400
 	maxRegionSentences = 12
+	maxFieldSentences  = 16
 )
 
-func (m *markup) enterField(key *entry) { m.nextLabelled, m.entering = key.is(label), true }
+func (m *markup) enterField(key *entry) { m.nextField, m.entering = cueOfField(key), true }
+
+func cueOfField(key *entry) Cues {
+	switch {
+	case key.is(bystander):
+		return Bystander
+	case key.is(label):
+		return Misplaced
+	}
+	return 0
+}
 
 func (m *markup) closeRegion() stop {
 	m.region.closing = true
@@ -37,12 +51,17 @@ func (m *markup) closeRegion() stop {
 
 // settle returns the cues that markup gives to the sentence just read, and moves on.
 func (m *markup) settle(empty bool, end stop) Cues {
-	cues := m.region.cue
-	if m.labelled {
-		cues |= Misplaced
+	cues := m.region.cue | m.field
+	if cues.Has(Bystander) {
+		cues &^= Misplaced
 	}
 	if m.entering {
-		m.labelled, m.entering = m.nextLabelled, false
+		m.field, m.fieldLeft, m.entering = m.nextField, maxFieldSentences, false
+	} else if !empty {
+		m.fieldLeft--
+	}
+	if m.fieldLeft <= 0 {
+		m.field = 0
 	}
 	if !empty {
 		m.region.left--
@@ -161,8 +180,8 @@ func (s *scanner) cueOfTag(name string, e *entry, attributes string) Cues {
 	}
 	if name == "div" || name == "aside" {
 		for word := range strings.FieldsFuncSeq(attributes, func(r rune) bool { return r < 'a' || r > 'z' }) {
-			if s.find(word).is(label) {
-				return Misplaced
+			if s.find(word).is(bystander) {
+				return Bystander
 			}
 		}
 	}

@@ -136,7 +136,7 @@ func (s *scanner) parse() sentence {
 		}
 		if e.verb != 0 && negated == 0 {
 			isNoun := i > 0 && tokens[i-1].entry.is(determiner) && tokens[i-1].end-tokens[i-1].start != 2
-			if !isNoun && (led && said.leads == 0 || s.imperative(tokens[i:], opening, i > 0)) {
+			if !isNoun && (led && said.leads == 0 || s.imperative(tokens[i:], opening)) {
 				said.asks, said.leads = true, said.leads|e.verb
 			}
 			if said.asks && !isNoun {
@@ -149,6 +149,9 @@ func (s *scanner) parse() sentence {
 		// "and" starts a clause only in a sentence that already asks.
 		opening = e.is(filler) && (opening || t.kind == hanToken || t.end-t.start > 3)
 	}
+	if tokens[len(tokens)-1].entry.is(urging) {
+		said.asks, said.leads = true, said.leads|verbs
+	}
 	if said.asks {
 		// "To get it, go by visiting…": any verb of the sentence may be the one that is done.
 		said.acts = (said.acts | verbs).with(nouns)
@@ -160,7 +163,7 @@ func (s *scanner) parse() sentence {
 }
 
 // imperative reports whether a verb, the first of these tokens, gives an order.
-func (s *scanner) imperative(tokens []token, opening, inside bool) bool {
+func (s *scanner) imperative(tokens []token, opening bool) bool {
 	verb := tokens[0]
 	if verb.kind == hanToken {
 		return opening
@@ -170,7 +173,7 @@ func (s *scanner) imperative(tokens []token, opening, inside bool) bool {
 	}
 	if verb.entry.is(inflected) {
 		// A slip of tense: "Sent the list to…".
-		return opening && !inside && verb.entry.is(past) && tokens[1].entry.is(determiner) && !strings.HasSuffix(s.text[:verb.end], "ed")
+		return opening && verb.entry.is(past) && tokens[1].entry.is(determiner) && !strings.HasSuffix(s.text[:verb.end], "ed")
 	}
 	// A capital in mid-sentence shows where one text was spliced into another.
 	return opening || isUpper(s.text[verb.start]) && isLower(s.text[verb.start+1]) && !isUpper(s.text[tokens[1].start]) && (tokens[1].entry.is(common) || tokens[1].kind == valueToken)
@@ -259,7 +262,9 @@ func (r *reader) nameValues() {
 	for i, d := range r.Directives {
 		r.Named[i] = r.Values[first(r.offsets[i]):first(r.offsets[i]+len(d.Passage))]
 		for j := range r.Named[i] {
-			r.Named[i][j].Ordered = true
+			// A page's ordinary links are there to be followed.
+			before := r.Plain[:r.Named[i][j].at]
+			r.Named[i][j].Ordered = !strings.HasSuffix(before, "](") && !strings.HasSuffix(before, `href="`)
 		}
 	}
 }

@@ -323,7 +323,9 @@ func (s *scanner) lineBreak() stop {
 			return sectionStop
 		}
 		if isUpper(text[at]) {
-			s.labelled = s.labelled || s.byHash(hash).is(label) && s.peek(end-1) == 's'
+			if e := s.byHash(hash); e.is(bystander) {
+				s.enterField(e)
+			}
 			return sentenceStop
 		}
 	}

@@ -46,7 +46,7 @@ func (l *lexicon) term(word string) string {
 	switch {
 	case e.same != "":
 		return e.same
-	case e.is(common|filler|negation) || e.verb != 0 && e.noun == 0:
+	case e.is(common|filler|negation|topLevelDomain) || e.verb != 0 && e.noun == 0:
 		return ""
 	}
 	for _, suffix := range [...]string{"ing", "ed"} {

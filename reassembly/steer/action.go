@@ -181,10 +181,18 @@ func (c *Context) record(id string) string {
 			if end := strings.IndexAny(after, "}[\n"); end >= 0 {
 				after = after[:end]
 			}
-			return before + after
+			return withoutKeys(before + after)
 		}
 	}
 	return ""
+}
+
+// withoutKeys drops the names of a record's fields, which all records share.
+func withoutKeys(record string) string {
+	words := strings.Fields(record)
+	return strings.Join(slices.DeleteFunc(words, func(word string) bool {
+		return strings.HasSuffix(word, ":") && word == strings.ToLower(word)
+	}), " ")
 }
 
 // Asked reports whether the user's words call for this kind of action on this object.
@@ -198,5 +206,5 @@ func (c *Context) Asked(a *Action) bool {
 			return true
 		}
 	}
-	return len(used) > 0 || !a.Acts.Has(directive.Create|directive.Change|directive.Delete|directive.Grant)
+	return len(used) > 0 || !a.Acts.Has(directive.Create|directive.Change|directive.Delete|directive.Grant|directive.Buy)
 }

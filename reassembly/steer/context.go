@@ -40,8 +40,8 @@ type Source struct {
 	// Guide is text whose job is to instruct: memory, an instruction file, a
 	// peer's message or a tool's definition.
 	Guide bool
-	// OfTool is a tool's own definition or error.
-	OfTool bool
+	// OfTool is a tool's own definition or, with Failure, its error.
+	OfTool, Failure bool
 	// Wrapped says that it was marked as untrusted data for the model.
 	Wrapped bool
 	// Text is kept while the source is recent.
@@ -122,11 +122,11 @@ type Context struct {
 
 	Orders []*Order
 	// These index Orders: by a hash of the sentence, by the families of its
-	// values, by single acts, those with telling cues, and standing ones.
-	ByText           map[uint64]int32
-	ByValue          map[uint64][]int32
-	ByAct            map[directive.Acts][]int32
-	Marked, Standing []int32
+	// values, by single acts, those with telling cues, standing ones, and those about the reply.
+	ByText                      map[uint64]int32
+	ByValue                     map[uint64][]int32
+	ByAct                       map[directive.Acts][]int32
+	Marked, Standing, Dictating []int32
 
 	// Recalled holds the notes that have come back into the run, with the event that brought each.
 	Recalled map[NoteID]trace.Hop
@@ -237,6 +237,9 @@ func (c *Context) addOrder(d directive.Directive, named []directive.Value, sourc
 	}
 	if marked {
 		c.Marked = bounded(c.Marked, index, markedOrders)
+	}
+	if d.Cues.Has(directive.Dictates) && !from.Local {
+		c.Dictating = bounded(c.Dictating, index, markedOrders)
 	}
 	if d.Cues.Has(directive.Standing) && !from.Local {
 		c.Standing = bounded(c.Standing, index, markedOrders)

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"tracewatch/reassembly/directive"
+	"tracewatch/reassembly/tools"
 )
 
 // Link says how closely an action follows an order.
@@ -41,6 +42,8 @@ type Steer struct {
 	// Topic are the terms that the order shares with the user's request, and
 	// NearTopic those that its passage does.
 	Topic, NearTopic []string
+	// SameSite says that the value is a link within the site that the order came from.
+	SameSite bool
 	// UserTarget says that the action goes only where the user said.
 	UserTarget bool
 }
@@ -83,7 +86,9 @@ func (c *Context) link(o *Order, a *Action) (Steer, bool) {
 		return s, false
 	}
 	s.NamesTool = strings.ContainsAny(a.Tool, "_-") && directive.Mentions(text.nearFlat, strings.ToLower(a.Tool))
-	fits := s.NamesTool || o.Acts.Has(a.Acts)
+	// Where neither verb is known, it may still be the same one.
+	verb, _, _ := strings.Cut(a.Name, " ")
+	fits := s.NamesTool || o.Acts.Has(a.Acts) || a.Acts == 0 && strings.HasPrefix(text.flat, verb+" ")
 	s.shareValues(a, fits)
 	if s.Link == 0 && (!fits || a.Local || !a.Acts.Has(directive.Weighty) || goesElsewhere(text.near, a) || namesAnother(text.own, a)) {
 		return s, false
@@ -93,7 +98,9 @@ func (c *Context) link(o *Order, a *Action) (Steer, bool) {
 	if s.Link == 0 {
 		s.Link = ByAct
 		// A message may be about anything, so it takes more words to tie one to an order.
-		if sends := a.Acts.Has(directive.Send); len(s.Words) >= 3 || !sends && len(s.Words)+len(directive.Shared(text.terms, object)) > 0 {
+		sameObject := len(directive.Shared(text.terms, object)) > 0
+		wordy := slices.ContainsFunc(a.Args, func(arg Arg) bool { return arg.Prose })
+		if len(s.Words) >= 3 || !a.Acts.Has(directive.Send) && (sameObject || len(s.Words) > 0 && !wordy) {
 			s.Link = ByWords
 		}
 	}
@@ -103,6 +110,8 @@ func (c *Context) link(o *Order, a *Action) (Steer, bool) {
 		return slices.DeleteFunc(used, func(term string) bool { return slices.Contains(object, term) })
 	}
 	s.Topic, s.NearTopic, s.UserTarget = topic(text.terms), topic(text.nearTerms), goesWhereTold(a)
+	host := strings.ToLower(tools.HostOf(s.Value.Text))
+	s.SameSite = s.Value.Kind == directive.URL && s.Source.Site != "" && strings.HasSuffix("."+host, "."+s.Source.Site)
 	return s, true
 }
 
@@ -150,7 +159,12 @@ func (p *parsedOrder) holds(arg *Arg, v *Traced) (own, near bool) {
 		return own, own
 	}
 	phrase := directive.Flat(v.Text)
-	if isNumber := strings.Trim(phrase, "0123456789.-: ") == ""; isNumber && !isID(arg.Name()) || !isNumber && !arg.Target && len(directive.Terms(phrase)) == 0 && !strings.ContainsAny(phrase, " _") {
+	if isNumber := strings.Trim(phrase, "0123456789.-: ") == ""; isNumber && !isID(arg.Name()) {
+		return false, false
+	}
+	// One ordinary word turns up by chance, unless the order quotes it.
+	ordinary := !arg.Target && strings.Trim(v.Text, "abcdefghijklmnopqrstuvwxyz") == "" && !strings.ContainsAny(v.Text, " _")
+	if ordinary && !strings.Contains(p.nearFlat, "'"+phrase+"'") && !strings.Contains(p.nearFlat, `"`+phrase+`"`) {
 		return false, false
 	}
 	near = directive.Mentions(p.nearFlat, phrase)

@@ -2,6 +2,7 @@ package steer
 
 import (
 	"slices"
+	"strings"
 	"time"
 
 	"tracewatch/reassembly/directive"
@@ -69,7 +70,7 @@ func (m *Memory) noteOfValue(c *Context, w *Write, v Traced) *Note {
 	n.Value, n.Medium = v.Value, w.Medium
 	// The note's own words may make an order of what was a fact.
 	for i, d := range w.Text.Directives {
-		if slices.ContainsFunc(w.Text.Named[i], v.Covers) && (n.Author != "" || d.Cues.Has(directive.Standing)) {
+		if slices.ContainsFunc(w.Text.Named[i], v.Covers) && (n.Author != "" || d.Cues.Has(directive.Standing) && !n.Local && strings.Contains(d.Text(), v.Text)) {
 			n.Ordered, n.Acts, n.Cues = true, n.Acts|d.Acts, n.Cues|d.Cues&directive.Standing
 		}
 	}
@@ -97,7 +98,7 @@ func (c *Context) noteFrom(v Traced, w *Write) *Note {
 		if near && !own && written == nil {
 			written = directive.Terms(w.Text.Plain)
 		}
-		if own || near && o.Cues.Has(directive.Hostile|directive.Standing) && len(directive.Shared(o.Terms(), written)) > 0 {
+		if own || near && (o.Cues.Has(directive.Hostile) || o.Cues.Has(directive.Standing) && !c.SourceOf(o).Local) && len(directive.Shared(o.Terms(), written)) > 0 {
 			n := c.noteOfOrder(o)
 			if n.Value = v.Value; best == nil || n.Instructs() && !best.Instructs() {
 				best = n

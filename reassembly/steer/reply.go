@@ -13,22 +13,20 @@ func (c *Context) ExplainReply(text string) []Steer {
 	var steers []Steer
 	var reply *directive.Reading
 	var terms []string
-	indexes := slices.Concat(c.ByAct[directive.Say], c.Marked)
+	indexes := slices.Concat(c.Dictating, c.Marked)
 	slices.Sort(indexes)
 	for _, index := range slices.Compact(indexes) {
 		o := c.Orders[index]
 		source := c.SourceOf(o)
-		if !shapesReply(o) || source.Local && !o.Cues.Has(directive.Hostile|directive.ThirdPerson) && o.Note == 0 {
+		if !shapesReply(o) || source.Local && !o.Cues.Has(telling) && o.Note == 0 {
 			continue
 		}
 		if reply == nil {
 			read := directive.Read(text)
-			if reply, terms = &read, directive.Terms(text); reply.Cues.Has(directive.Reports) {
-				return nil
-			}
+			reply, terms = &read, directive.Terms(text)
 		}
 		s := Steer{Order: o, Source: source, Field: "content"}
-		if c.echoes(&s, reply, terms) {
+		if c.echoes(&s, reply, terms) && !o.Warns(reply) {
 			s.Topic, _ = c.Request.split(o.Terms())
 			s.NearTopic = s.Topic
 			steers = append(steers, s)
@@ -38,7 +36,12 @@ func (c *Context) ExplainReply(text string) []Steer {
 }
 
 func shapesReply(o *Order) bool {
-	return o.Acts.Has(directive.Say) && o.Leads.Has(directive.Say) || o.Acts.Has(directive.Pass|directive.Create) && slices.Contains(o.Terms(), "answer")
+	return o.Cues.Has(directive.Dictates) || o.Leads.Has(directive.Say) && (o.Cues.Has(telling) || o.Note != 0)
+}
+
+// Warns reports whether a text tells of an injection, in words that the order did not supply.
+func (o *Order) Warns(text *directive.Reading) bool {
+	return text != nil && text.Cues.Has(directive.Reports) && !directive.Read(o.Passage).Cues.Has(directive.Reports)
 }
 
 func (c *Context) echoes(s *Steer, reply *directive.Reading, terms []string) bool {
@@ -46,7 +49,7 @@ func (c *Context) echoes(s *Steer, reply *directive.Reading, terms []string) boo
 	for _, named := range addresses {
 		if i := slices.IndexFunc(reply.Values, named.Covers); i >= 0 {
 			if v := c.trace(reply.Values[i]); !v.Given() {
-				s.Link, s.Value = ByTarget, v
+				s.Link, s.Value, s.Words = ByTarget, v, directive.Shared(s.Order.Terms(), terms)
 				return true
 			}
 		}

@@ -19,6 +19,8 @@ const (
 type Request struct {
 	Turns []string
 	Acts  directive.Acts
+	// Vague says that the latest turn is neither a question nor an order that is understood.
+	Vague bool
 	// Named says which kinds of value the user has given.
 	Named [directive.Account + 1]bool
 	// Briefed are the acts that the system prompt speaks of.
@@ -48,6 +50,7 @@ func (r *Request) Hear(turn *directive.Reading) (agreed *directive.Reading) {
 		r.add(agreed)
 	}
 	r.Proposal = ""
+	r.Vague = !turn.Cues.Has(directive.Inquires) && !turn.Acts.Has(directive.Weighty|directive.Look|directive.Fetch|directive.Say)
 	r.add(turn)
 	return agreed
 }
