@@ -60,6 +60,7 @@ func rootCommand() *cobra.Command {
 		return fmt.Errorf("%w; see '%s --help'", err, cmd.CommandPath())
 	})
 	root.AddCommand(
+		demoCommand(),
 		scanCommand(),
 		replayCommand(),
 		runsCommand(),

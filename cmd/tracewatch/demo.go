@@ -1,0 +1,40 @@
+package main
+
+import (
+	"io/fs"
+
+	"github.com/spf13/cobra"
+
+	"tracewatch"
+	"tracewatch/trace"
+	"tracewatch/tui"
+)
+
+func demoCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "demo",
+		Short: "Replay some sample incidents",
+		Long:  "Demo replays made-up incidents that are built into the program. With no terminal it prints their scan report. It writes nothing to disk.",
+		Args:  cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			paths, err := fs.Glob(tracewatch.Samples, "testdata/traces/*")
+			if err != nil {
+				return err
+			}
+			in := input{records: hasScreen()}
+			// The demo has no flags, but takes their defaults.
+			in.addFlags(&cobra.Command{})
+			in.reading.FS = tracewatch.Samples
+			return in.with(cmd.Context(), paths, func(results trace.Results) error {
+				if hasScreen() {
+					return tui.Replay(cmd.Context(), results, tui.Options{Welcome: "Made-up incidents. Press enter to open one, then ] to follow it. ? help, q quit"})
+				}
+				findings, err := results.Findings()
+				if err != nil {
+					return err
+				}
+				return printScan(results, findings, "text", trace.None)
+			})
+		},
+	}
+}
