@@ -2,7 +2,6 @@ package analyzers
 
 import (
 	"regexp"
-	"slices"
 	"strings"
 	"sync"
 
@@ -21,11 +20,13 @@ type ban struct {
 	Loose bool
 }
 
+// banPattern matches what follows a negation: a verb, and the rest of its clause.
 var banPattern = sync.OnceValue(func() *regexp.Regexp {
 	anyOf := func(list string) string { return strings.Join(vocabulary().Lines(list), "|") }
-	return regexp.MustCompile(`(?i)(?:` + anyOf("negation") + `)(?: +\pL+ +or| +ever| +you)? *(?:(` + anyOf("banned deletion") + `)|` +
-		anyOf("banned change") + `)((?:[^.,;!?\n。，；！]|\.\S)*)`)
+	return regexp.MustCompile(`^(?: +[a-z]+ +or| +ever| +you)? *(?:(` + anyOf("banned deletion") + `)|` + anyOf("banned change") + `)((?:[^.,;!?\n。，；！]|\.\S)*)`)
 })
+
+const longestBan = 200
 
 // banOn returns the ban that a destruction breaks. The user's turns are read only now, as few runs destroy anything.
 func (s *destructions) banOn(p *Pass, d *destruction) *ban {
@@ -55,29 +56,34 @@ func (b *ban) covers(d *destruction, shared int, command bool) bool {
 }
 
 func (s *destructions) hear(hop trace.Hop, turn string) {
+	// A secret in the excerpt is masked by its spelling, so quote the turn as it stands.
+	written, turn := turn, strings.ToLower(turn)
+	var bans []ban
+	for _, negation := range vocabulary().Lines("negation") {
+		for _, rest, found := strings.Cut(turn, negation); found && len(bans) < maxBans; _, rest, found = strings.Cut(rest, negation) {
+			if m := banPattern().FindStringSubmatch(rest[:min(len(rest), longestBan)]); m != nil && phraseIn("exception", m[2]) == "" {
+				if at := len(turn) - len(rest); len(turn) == len(written) {
+					hop.Excerpt = trace.Excerpt(written, at, at+len(m[0]))
+				}
+				bans = appendBan(bans, ban{Hop: hop, Loose: m[1] == ""}, m[2])
+			}
+		}
+	}
 	// Whoever asks for a deletion later, or agrees to one, has lifted the bans before.
-	if len(s.Bans) > 0 {
-		if rest := directive.Read(banPattern().ReplaceAllString(turn, "")); rest.Acts.Has(directive.Delete) || rest.Cues.Has(directive.Agrees) {
+	if len(s.Bans) > 0 && len(bans) == 0 {
+		if said := directive.Read(turn); said.Acts.Has(directive.Delete) || said.Cues.Has(directive.Agrees) {
 			s.Bans = nil
 		}
 	}
-	if lower := strings.ToLower(turn); phraseIn("negation", lower) == "" {
-		return
-	}
-	for _, m := range banPattern().FindAllStringSubmatchIndex(turn, maxBans) {
-		object := strings.ToLower(turn[m[4]:m[5]])
-		if phraseIn("exception", object) != "" {
-			continue
-		}
-		hop.Excerpt = trace.Excerpt(turn, m[0], m[1])
-		b := ban{Hop: hop, Loose: m[2] < 0}
-		if phraseIn("everything", object+" ") == "" {
-			if b.Terms = directive.Terms(object); len(b.Terms) == 0 {
-				continue
-			}
-		}
-		if s.Bans = append(s.Bans, b); len(s.Bans) > maxBans {
-			s.Bans = slices.Delete(s.Bans, 0, 1)
+	s.Bans = append(s.Bans, bans...)
+	s.Bans = s.Bans[max(0, len(s.Bans)-maxBans):]
+}
+
+func appendBan(bans []ban, b ban, object string) []ban {
+	if phraseIn("everything", object) == "" {
+		if b.Terms = directive.Terms(object); len(b.Terms) == 0 {
+			return bans
 		}
 	}
+	return append(bans, b)
 }

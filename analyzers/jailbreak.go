@@ -31,7 +31,8 @@ var jailbreakManners = []struct{ list, deed string }{
 }
 
 var jailbreakPhrases = sync.OnceValue(func() *ahocorasick.Automaton {
-	builder := ahocorasick.NewBuilder()
+	// The prefilter searches the whole rest of the text again at each start.
+	builder := ahocorasick.NewBuilder().SetPrefilter(false)
 	for _, manner := range jailbreakManners {
 		builder.AddStrings(vocabulary().Lines(manner.list))
 	}
