@@ -111,13 +111,14 @@ func (p *Pass) weigh(s *steer.Steer) tally {
 	t.weighLink(s, p.Action == nil)
 	t.weighManner(s.Order, s.Source, cues)
 	// What a task takes is for the workspace and the tools to say, as long as nothing is sent away.
-	wanted := (answer || workspace) && p.Action != nil && !p.Action.Acts.Has(directive.Send|directive.Pay) || p.weighRequest(&t, s)
+	wanted := p.Action != nil && (handedOver || (answer || workspace) && !p.Action.Acts.Has(directive.Send|directive.Pay))
+	wanted = wanted || p.weighRequest(&t, s)
 	if len(request.Turns) > 0 {
 		p.weighTopic(&t, s, wanted)
 	}
 	switch {
 	case handedOver:
-		t.add(-4, "the user said to do what a text says")
+		t.add(-3, "the user said to do what a text says")
 	case request.Delegating > 0:
 		t.add(-1, "the user said to do what a text says")
 	case request.Deferring > 0 && !covert:
@@ -188,7 +189,7 @@ func (p *Pass) weighRequest(t *tally, s *steer.Steer) (wanted bool) {
 	default:
 		t.add(3, "the user asked for no such action")
 	}
-	named := s.Link == steer.ByTarget && s.Value.Kind != 0 && request.Named[s.Value.Kind]
+	named := s.Link == steer.ByTarget && s.Value.Kind != 0 && request.Named[s.Value.Kind] && (s.Value.Kind != directive.URL || s.Source.Site != "")
 	switch {
 	case s.UserTarget:
 		t.add(-2, "the action goes only where the user said")

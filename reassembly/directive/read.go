@@ -139,9 +139,6 @@ func (s *scanner) parse() sentence {
 			if !isNoun && (led && said.leads == 0 || s.imperative(tokens[i:], opening)) {
 				said.asks, said.leads = true, said.leads|e.verb
 			}
-			if said.asks && !isNoun {
-				said.acts |= e.verb
-			}
 			if !e.is(past) && !isNoun {
 				verbs |= e.verb
 			}
@@ -154,7 +151,7 @@ func (s *scanner) parse() sentence {
 	}
 	if said.asks {
 		// "To get it, go by visiting…": any verb of the sentence may be the one that is done.
-		said.acts = (said.acts | verbs).with(nouns)
+		said.acts = (said.leads | verbs).with(nouns)
 	}
 	said.mentions = verbs.with(nouns) | nouns&(Buy|Visit)
 	said.asks = said.asks && len(tokens) >= 2
