@@ -122,9 +122,11 @@ func (h *home) click(_, y int) {
 }
 
 func (h *home) view(width, height int) []line {
-	var live line
-	if h.m.live {
-		live = say(good, "● live ")
+	var status line
+	if n := h.m.options.Unreadable; n > 0 {
+		status = say(alarm, count(n)+" unreadable (listed on exit) ")
+	} else if h.m.options.Live {
+		status = say(good, "● live ")
 	}
 	tab := func(name string, n int, on bool) line {
 		if on {
@@ -134,7 +136,7 @@ func (h *home) view(width, height int) []line {
 	}
 	tabs := tab("Runs", len(h.runs.all), !h.onFindings).join(spaces(2), tab("Findings", len(h.findings.all), h.onFindings))
 	previewHeight := min(12, max(4, height/3+1))
-	rows := []line{spread(say(strong, " tracewatch").join(h.totals), live, width)}
+	rows := []line{spread(say(strong, " tracewatch").join(h.totals), status, width)}
 	rows = append(rows, h.list().view(tabs, width, height-1-previewHeight)...)
 	title, page := h.preview(previewHeight)
 	preview := pager{paragraphs: page}

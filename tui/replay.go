@@ -27,6 +27,8 @@ type Options struct {
 	Run, Finding string
 	// Live keeps looking for what a writer adds.
 	Live bool
+	// Unreadable counts the input that is missing from the results.
+	Unreadable int
 	// Welcome is shown until the first key.
 	Welcome string
 }
@@ -56,7 +58,7 @@ type screen interface {
 type model struct {
 	source  *source
 	catalog *catalog
-	live    bool
+	options Options
 	// stale is why the last refresh failed.
 	stale error
 
@@ -83,7 +85,7 @@ func newModel(results trace.Results, options Options) (*model, error) {
 	if err != nil {
 		return nil, err
 	}
-	m := &model{source: &source{results: results}, catalog: c, live: options.Live, theme: newTheme(true)}
+	m := &model{source: &source{results: results}, catalog: c, options: options, theme: newTheme(true)}
 	m.screens = []screen{newHome(m)}
 	m.tell(options.Welcome)
 	switch {
@@ -130,7 +132,7 @@ func nextRefresh() tea.Cmd {
 }
 
 func (m *model) Init() tea.Cmd {
-	if m.live {
+	if m.options.Live {
 		return tea.Batch(tea.RequestBackgroundColor, nextRefresh())
 	}
 	return tea.RequestBackgroundColor

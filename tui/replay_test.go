@@ -119,6 +119,10 @@ func TestStartingPoints(t *testing.T) {
 	start(t, trace.InMemory(trace.Batch{}), Options{}).press("enter", "j", "f", "tab", "enter", "tab").shows("No runs")
 }
 
+func TestUnreadableInputIsNotSilent(t *testing.T) {
+	start(t, trace.InMemory(trace.Batch{}), Options{Unreadable: 2}).shows("no findings", "2 unreadable")
+}
+
 // growing is a store that a writer adds to.
 type growing struct {
 	trace.Results

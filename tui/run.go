@@ -191,7 +191,7 @@ func (s *runScreen) togglePlay() {
 		s.playing = nil
 		return
 	}
-	if s.at == len(s.steps)-1 && !s.m.live {
+	if s.at == len(s.steps)-1 && !s.m.options.Live {
 		s.step(-far)
 	}
 	s.awaitStep()
@@ -215,7 +215,7 @@ func (s *runScreen) advance(due playDue) {
 	if s.at < len(s.steps)-1 {
 		s.step(1)
 	}
-	if s.playing = nil; s.at < len(s.steps)-1 || s.m.live {
+	if s.playing = nil; s.at < len(s.steps)-1 || s.m.options.Live {
 		s.awaitStep()
 	} else if s.flow != nil && s.reached(s.flow, s.event().Step) < len(s.flow.Path) {
 		s.m.tell("The run ends here, but the flow goes on in another: press ] to follow it.")

@@ -24,6 +24,8 @@ type input struct {
 	filter        trace.Filter
 	// records asks for every event and its facts, not only runs and findings.
 	records bool
+	// unreadable counts what could not be read. It is set before the results are used.
+	unreadable int
 	// adjust, if set, has the last word on the engine's setup.
 	adjust func(*engine.Config)
 }
@@ -61,6 +63,7 @@ func (in *input) with(ctx context.Context, paths []string, use func(trace.Result
 	if err != nil {
 		return err
 	}
+	in.unreadable = read.tally.Unreadable
 	if read.nothing() {
 		return read.close(nil)
 	}

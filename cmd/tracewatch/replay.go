@@ -29,7 +29,7 @@ func replayCommand() *cobra.Command {
 				"for text, give the same input to 'tracewatch scan' (flows), 'runs' (runs) or 'events --run ID' (steps)")
 		}
 		return in.with(cmd.Context(), paths, func(results trace.Results) error {
-			return tui.Replay(cmd.Context(), results, tui.Options{Run: in.filter.Run, Finding: finding, Live: in.fromStore(paths)})
+			return tui.Replay(cmd.Context(), results, tui.Options{Run: in.filter.Run, Finding: finding, Live: in.fromStore(paths), Unreadable: in.unreadable})
 		})
 	}
 	return cmd
