@@ -1,7 +1,7 @@
 -- Everything that text from one source or memory reached, across runs
 -- $source: a tool, memory key, host, event id, finding id or campaign
 WITH RECURSIVE
-known AS MATERIALIZED (
+known AS NOT MATERIALIZED (
     SELECT ts, tenant, run_id, event_id, step, kind, agent, "user", tool, destinations, call_event_id, memory_op, memory_key, facts
     FROM all_events
 ),
