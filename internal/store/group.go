@@ -21,12 +21,9 @@ func (m *manifest) eachGroup(s segment, visit func(parquet.RowGroup) error) erro
 }
 
 func visitGroups(in *os.File, s segment, visit func(parquet.RowGroup) error) error {
-	f, err := parquet.OpenFile(in, s.Bytes, parquet.SkipPageIndex(true), parquet.SkipBloomFilters(true), parquet.ReadBufferSize(32<<10))
-	if err == nil && len(f.Schema().Columns()) <= docColumn {
-		err = errors.New("it is no segment of a store")
-	}
-	for i := 0; err == nil && i < len(f.RowGroups()); i++ {
-		err = visit(f.RowGroups()[i])
+	groups, err := rowGroups(in, s)
+	for i := 0; err == nil && i < len(groups); i++ {
+		err = visit(groups[i])
 	}
 	if err != nil {
 		return fmt.Errorf("%s: %w", in.Name(), err)
@@ -34,8 +31,25 @@ func visitGroups(in *os.File, s segment, visit func(parquet.RowGroup) error) err
 	return nil
 }
 
+// catchDamage is deferred around the Parquet reader, which panics on some damaged files.
+func catchDamage(err *error) {
+	if cause := recover(); cause != nil {
+		*err = fmt.Errorf("the segment is damaged; run 'tracewatch store verify' (%v)", cause)
+	}
+}
+
+func rowGroups(in *os.File, s segment) (_ []parquet.RowGroup, err error) {
+	defer catchDamage(&err)
+	f, err := parquet.OpenFile(in, s.Bytes, parquet.SkipPageIndex(true), parquet.SkipBloomFilters(true), parquet.ReadBufferSize(32<<10))
+	if err != nil {
+		return nil, err
+	}
+	return f.RowGroups(), nil
+}
+
 // readRange reads the rows of a group from one place up to another.
-func readRange(group parquet.RowGroup, from, to int64) ([]row, error) {
+func readRange(group parquet.RowGroup, from, to int64) (_ []row, err error) {
+	defer catchDamage(&err)
 	in := parquet.NewGenericRowGroupReader[row](group)
 	defer in.Close()
 	if err := in.SeekToRow(from); err != nil {
@@ -74,7 +88,8 @@ func readAt(group parquet.RowGroup, places []int64) ([]row, error) {
 
 // eachValue visits one column of a group, which is much quicker than reading
 // rows. A value's bytes last only for the visit.
-func eachValue(group parquet.RowGroup, column int, visit func(place int64, value parquet.Value)) error {
+func eachValue(group parquet.RowGroup, column int, visit func(place int64, value parquet.Value)) (err error) {
+	defer catchDamage(&err)
 	pages := group.ColumnChunks()[column].Pages()
 	defer pages.Close()
 	var values [512]parquet.Value
@@ -84,9 +99,6 @@ func eachValue(group parquet.RowGroup, column int, visit func(place int64, value
 			return nil
 		} else if err != nil {
 			return err
-		}
-		if place+page.NumValues() > group.NumRows() {
-			return parquet.ErrCorrupted
 		}
 		for in := page.Values(); err == nil; {
 			var n int
@@ -115,7 +127,8 @@ func search(group parquet.RowGroup, column int, wanted func(int64) bool) ([]int6
 }
 
 // mayHoldRun asks the group's Bloom filter.
-func mayHoldRun(group parquet.RowGroup, key int64) (bool, error) {
+func mayHoldRun(group parquet.RowGroup, key int64) (_ bool, err error) {
+	defer catchDamage(&err)
 	filter := group.ColumnChunks()[runKeyColumn].BloomFilter()
 	if filter == nil {
 		return true, nil

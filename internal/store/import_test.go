@@ -82,9 +82,9 @@ func TestPartsOfARunAddUp(t *testing.T) {
 	want := steps("r1", 1, 5).Runs
 	want[0].Findings, want[0].Severity = 1, trace.High
 	same(t, "runs", must(r.Runs()), want)
-	ids := ""
+	var ids []string
 	for _, record := range must(r.Steps("acme", "r1")) {
-		ids += record.Event.ID
+		ids = append(ids, record.Event.ID)
 	}
-	same(t, "order", ids, "e1e2e3e4e5")
+	same(t, "order", ids, []string{"e1", "e2", "e3", "e4", "e5"})
 }
