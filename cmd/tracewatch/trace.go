@@ -50,7 +50,7 @@ out of your shell's history. A store is searched by fingerprint, which takes its
 			if err != nil {
 				return fmt.Errorf("a store is searched with its key (--key-file): %w", err)
 			}
-			if _, err := store.Verify(in.storeDir, key); err != nil {
+			if err := store.CheckKey(in.storeDir, key); err != nil {
 				return err
 			}
 			search.UseKey(key)

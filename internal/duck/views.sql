@@ -15,6 +15,8 @@ CREATE MACRO filtered() AS
     coalesce(getvariable('since')::TIMESTAMPTZ, getvariable('until')::TIMESTAMPTZ) IS NOT NULL
     OR getvariable('agent') || getvariable('user') || getvariable('run') <> '';
 
+CREATE MACRO is_leak(rule_id) AS regexp_matches(rule_id, '^(exfil|dns|log)\.');
+
 CREATE VIEW all_events AS
 SELECT
     nullif(ts, to_timestamp(0)) AS ts, tenant, run_id, id AS event_id, step, kind,

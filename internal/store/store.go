@@ -63,7 +63,8 @@ func checkFormat(path string, format int) error {
 	return nil
 }
 
-func checkKey(dir string, key []byte) error {
+// CheckKey fails with ErrWrongKey unless the store was written with key.
+func CheckKey(dir string, key []byte) error {
 	m, err := readMarker(dir)
 	if err == nil && m.KeyID != keyID(key) {
 		return fmt.Errorf("%s: %w", dir, ErrWrongKey)

@@ -29,7 +29,7 @@ type Verdict struct {
 // Verify checks each shard's chain and every file that it lists. It may run
 // beside a writer, and changes nothing.
 func Verify(dir string, key []byte) ([]Verdict, error) {
-	if err := checkKey(dir, key); err != nil {
+	if err := CheckKey(dir, key); err != nil {
 		return nil, err
 	}
 	names, err := shardNames(dir)

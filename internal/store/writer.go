@@ -67,7 +67,7 @@ func OpenWriter(dir string, key []byte, shard Shard) (*Writer, error) {
 	if err := create(dir, key); err != nil {
 		return nil, err
 	}
-	if err := checkKey(dir, key); err != nil {
+	if err := CheckKey(dir, key); err != nil {
 		return nil, err
 	}
 	w := &Writer{manifest: keyedManifest(dir, name, key), key: key, rows: rowMaker{derive(key, "rows")}, generation: shard.Generation, now: time.Now}

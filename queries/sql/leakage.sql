@@ -5,28 +5,30 @@ WITH domains AS (
     SELECT destination, any_value(domain) AS domain FROM destinations GROUP BY ALL
 ),
 pieces AS (
-    SELECT h.tenant, f.id, h.hop, f.leak, h.covers, date_trunc($period, h.ts) AS period,
+    SELECT h.tenant, f.id, h.covers, date_trunc($period, h.ts) AS period,
+        f.leak.fingerprint AS fingerprint, coalesce(f.leak.name, f.leak.class, f.summary) AS what,
+        -- Of a file that a command sent, the trace shows only that it was sent.
+        coalesce(f.leak.unit, 'sends') AS unit, coalesce(f.leak.out / count(*) OVER (PARTITION BY f.id), 1) AS share,
         CASE WHEN f.rule LIKE 'dns.%' THEN 'dns' WHEN h.kind = 'assistant' THEN 'reply' WHEN f.rule = 'log.leak' THEN 'log' ELSE 'outside' END AS channel,
         coalesce(CASE $by WHEN 'domain' THEN d.domain WHEN 'destination' THEN NULL ELSE error('by is destination or domain') END,
-            h.destination, f.destination, h.tool, h.kind) AS place,
-        count(*) OVER (PARTITION BY f.id) AS sinks
+            h.destination, f.destination, h.tool, h.kind) AS place
     FROM hops h
     JOIN findings f ON f.id = h.finding_id
     LEFT JOIN domains d ON d.destination = coalesce(h.destination, f.destination)
-    WHERE h.role = 'sink' AND f.leak IS NOT NULL AND f.suppressed IS NULL AND h.outcome IS DISTINCT FROM 'intercepted'
+    WHERE h.role = 'sink' AND is_leak(f.rule) AND f.suppressed IS NULL AND h.outcome IS DISTINCT FROM 'intercepted'
 ),
 -- A part of a value counts once for each place, however often it was sent there.
 firsts AS (
-    SELECT tenant, channel, place, leak.unit AS unit, min(period) AS period, 1 AS amount
+    SELECT tenant, channel, place, unit, min(period) AS period, 1 AS amount
     FROM (SELECT *, unnest(flatten([range(c.start, c."end") FOR c IN covers])) AS position FROM pieces)
-    GROUP BY tenant, channel, place, leak.unit, coalesce(leak.fingerprint, id), position
+    GROUP BY tenant, channel, place, unit, coalesce(fingerprint, id), position
     UNION ALL
     -- With no positions, the finding's total is shared out among its sinks.
-    SELECT tenant, channel, place, leak.unit, period, leak.out / sinks FROM pieces WHERE covers IS NULL
+    SELECT tenant, channel, place, unit, period, share FROM pieces WHERE covers IS NULL
 ),
 amounts AS (SELECT tenant, channel, place, unit, period, sum(amount) AS amount FROM firsts GROUP BY ALL),
 sent AS (
-    SELECT tenant, channel, place, leak.unit AS unit, period, count(*) AS pieces, list_sort(list_distinct(list(coalesce(leak.name, leak.class)))) AS what
+    SELECT tenant, channel, place, unit, period, count(*) AS pieces, list_sort(list_distinct(list(what))) AS what
     FROM pieces GROUP BY ALL
 )
 SELECT s.tenant, s.channel, s.place, s.period, pieces, round(coalesce(amount, 0))::BIGINT AS new,

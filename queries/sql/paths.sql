@@ -10,14 +10,15 @@ WITH links AS (
     FROM hops source
     JOIN all_events e USING (tenant, run_id, event_id)
     JOIN hops sink ON sink.finding_id = source.finding_id AND sink.role = 'sink'
-    -- In a leak the source is what left, and not what asked for it.
-    JOIN findings f ON f.id = source.finding_id AND f.leak IS NULL AND f.rule <> 'flow.trifecta'
     WHERE source.role = 'source' AND e.untrusted
+        -- In a leak the source is what left, and not what asked for it.
+        AND NOT is_leak(source.rule) AND source.rule <> 'flow.trifecta'
 )
 SELECT max(severity) AS severity, any_value(sink.ts) AS ts, tenant, source_run, source_step, any_value(source) AS source,
     run_id AS sink_run, any_value(sink.step) AS sink_step, any_value(coalesce(sink.tool, sink.kind)) AS sink,
     list_sort(list_distinct(list(field))) AS fields, any_value(sink.destinations) AS destinations,
     list_sort(list_distinct(list(rule))) AS rules
 FROM links JOIN all_events sink USING (tenant, run_id, event_id)
+WHERE rule IS NOT NULL OR list_has_any(sink.roles, ['outbound', 'state_change', 'shell', 'delegate', 'memory_write'])
 GROUP BY tenant, source_run, source_step, source_event, run_id, event_id
 ORDER BY severity DESC, ts, tenant, sink_run, sink_step, source_run, source_step
