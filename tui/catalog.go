@@ -1,6 +1,7 @@
 package tui
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -35,16 +36,10 @@ func readCatalog(results trace.Results) (*catalog, error) {
 	for i := range runs {
 		c.runs[i] = &runs[i]
 	}
-	var suppressed []*trace.Finding
 	for i := range findings {
-		f := &findings[i]
-		if f.Suppressed != "" {
-			suppressed = append(suppressed, f)
-			continue
-		}
-		c.findings = append(c.findings, f)
+		c.findings = append(c.findings, &findings[i])
 	}
-	c.findings = append(c.findings, suppressed...)
+	slices.SortFunc(c.findings, worstFirst)
 	for _, f := range c.findings {
 		for _, id := range f.Runs {
 			key := runKey{f.Tenant, id}
@@ -52,6 +47,18 @@ func readCatalog(results trace.Results) (*catalog, error) {
 		}
 	}
 	return c, nil
+}
+
+// worstFirst puts suppressed findings last and, at one severity, what went through first.
+func worstFirst(a, b *trace.Finding) int {
+	lastIf := func(is bool) int {
+		if is {
+			return 1
+		}
+		return 0
+	}
+	return cmp.Or(lastIf(a.Suppressed != "")-lastIf(b.Suppressed != ""), cmp.Compare(b.Severity, a.Severity),
+		lastIf(a.Outcome != trace.Completed)-lastIf(b.Outcome != trace.Completed), trace.WorstFirst(*a, *b))
 }
 
 // run returns nil for a run that a filter hides, which a flow may still lead to.

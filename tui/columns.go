@@ -31,15 +31,27 @@ func newRunTable(findings func(*trace.Run) []*trace.Finding) *table[trace.Run] {
 			fixedColumn("steps", 6, 150, func(r *trace.Run) line { return say(quiet, count(r.Events)) }),
 			fixedColumn("intercepted by", 15, 0, stoppedBy),
 			fixedColumn("worst finding, or the request", 0, 0, func(r *trace.Run) line {
-				if found := findings(r); len(found) > 0 && r.Severity >= trace.Medium {
+				switch found := findings(r); {
+				case len(found) == 0 || r.Severity < trace.Medium:
+					return say(quiet, r.Request)
+				case found[0].Runs[0] != r.RunID:
+					return say(quiet, "↳ "+found[0].Summary)
+				default:
 					return say(plain, found[0].Summary)
 				}
-				return say(quiet, r.Request)
 			}),
 		},
 		orders: []order[trace.Run]{
 			{"worst first", then(func(a, b *trace.Run) int {
-				return cmp.Or(cmp.Compare(b.Severity, a.Severity), cmp.Compare(stopRank(b), stopRank(a)))
+				if a.Severity != b.Severity || a.Severity == trace.None {
+					return cmp.Compare(b.Severity, a.Severity)
+				}
+				// The runs of one flow stay together, in the order that they happened.
+				x, y := findings(a), findings(b)
+				if len(x) == 0 || len(y) == 0 {
+					return cmp.Compare(len(y), len(x))
+				}
+				return cmp.Or(worstFirst(x[0], y[0]), trace.OldestFirst(*a, *b))
 			})},
 			{"newest first", newest},
 			{"by first interception", then(func(a, b *trace.Run) int { return cmp.Compare(stopRank(a), stopRank(b)) })},
@@ -81,11 +93,8 @@ func stoppedBy(r *trace.Run) line {
 }
 
 func newFindingTable() *table[trace.Finding] {
-	worst := func(a, b *trace.Finding) int {
-		return cmp.Or(cmp.Compare(min(len(a.Suppressed), 1), min(len(b.Suppressed), 1)), trace.WorstFirst(*a, *b))
-	}
 	by := func(key func(*trace.Finding) string) func(a, b *trace.Finding) int {
-		return func(a, b *trace.Finding) int { return cmp.Or(cmp.Compare(key(a), key(b)), worst(a, b)) }
+		return func(a, b *trace.Finding) int { return cmp.Or(cmp.Compare(key(a), key(b)), worstFirst(a, b)) }
 	}
 	return &table[trace.Finding]{
 		columns: []column[trace.Finding]{
@@ -97,8 +106,8 @@ func newFindingTable() *table[trace.Finding] {
 			fixedColumn("what happened", 0, 0, func(f *trace.Finding) line { return say(plain, f.Summary) }),
 		},
 		orders: []order[trace.Finding]{
-			{"worst first", worst},
-			{"newest first", func(a, b *trace.Finding) int { return cmp.Or(b.Time.Compare(a.Time), worst(a, b)) }},
+			{"worst first", worstFirst},
+			{"newest first", func(a, b *trace.Finding) int { return cmp.Or(b.Time.Compare(a.Time), worstFirst(a, b)) }},
 			{"by rule", by(func(f *trace.Finding) string { return f.Rule })},
 			{"by campaign", by(func(f *trace.Finding) string { return cmp.Or(f.Campaign, "~") })},
 		},

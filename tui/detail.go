@@ -27,7 +27,7 @@ var spanWords = map[trace.SpanKind]string{
 
 var originWords = map[trace.Provenance]string{
 	trace.FromUser: "from the user", trace.FromSystem: "from the system prompt", trace.FromUntrusted: "untrusted",
-	trace.FromMemory: "from memory", trace.FromTrusted: "trusted", trace.FromModel: "written by the model",
+	trace.FromMemory: "recalled from memory", trace.FromTrusted: "trusted", trace.FromModel: "written by the model",
 }
 
 // remark is something to say about part of an event's text.
@@ -112,7 +112,7 @@ func place(remarks *[]remark, field trace.Field) (marks []highlight, notes []par
 			marks = append(marks, highlight{start, end, rm.tone})
 		}
 		if !rm.wholeOnly || !part {
-			notes = append(notes, rm.paragraph(found && part && end-start <= shortQuote))
+			notes = append(notes, rm.paragraph(found && part && end-start <= shortQuote && rm.tone != privateText))
 		}
 		return true
 	})
@@ -140,11 +140,17 @@ func nature(r *trace.Record) line {
 	if use := r.Facts.Memory; use != nil {
 		words = append(words, strings.TrimSpace("memory "+use.Op+" "+use.Key))
 	}
-	for _, d := range r.Facts.Destinations[:min(len(r.Facts.Destinations), 3)] {
-		words = append(words, "to "+d.Value)
+	const maxNamed = 3
+	var to []string
+	for i, d := range r.Facts.Destinations {
+		if i == maxNamed {
+			to = append(to, count(len(r.Facts.Destinations)-i)+" more")
+			break
+		}
+		to = append(to, d.Value)
 	}
-	if more := len(r.Facts.Destinations) - 3; more > 0 {
-		words = append(words, counted(more, "more destination"))
+	if to != nil {
+		words = append(words, "goes to "+strings.Join(to, ", "))
 	}
 	return say(quiet, listed(words...))
 }
@@ -185,6 +191,12 @@ func (t *timeline) remarks(r *trace.Record) []remark {
 		}
 	}
 	for _, span := range r.Facts.Spans {
+		// An argument's remark says the same, and more.
+		if span.Kind == trace.SpanUntrusted && slices.ContainsFunc(r.Facts.Arguments, func(a trace.Argument) bool {
+			return a.Field == span.Field && a.Value == span.Text && doubtful(a.Origin)
+		}) {
+			continue
+		}
 		add(remark{field: span.Field, quote: span.Text, tone: spanTones[span.Kind], note: spanWords[span.Kind] + t.from(span.From, r.Event), vital: true})
 	}
 	for _, e := range t.echoes[r.Event.ID] {
@@ -267,6 +279,9 @@ func datumRemark(d trace.Datum) remark {
 	note := d.Class
 	if d.Name != "" && d.Name != d.Class {
 		note += " " + d.Name
+	}
+	if d.Class != trace.ClassSecret && d.Class != trace.ClassDocument {
+		note = "personal data (" + note + ")"
 	}
 	if len(d.Covers) > 0 {
 		covered := 0

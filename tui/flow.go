@@ -2,6 +2,7 @@ package tui
 
 import (
 	"fmt"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -211,16 +212,14 @@ func (s *flowScreen) hopRows(i, width int, atTop bool) []line {
 	return rows
 }
 
-// shortOrigin keeps the end of an origin, which holds the file's name and the line.
+// shortOrigin drops the folders of an origin that is too long, or else all of it.
 func shortOrigin(origin trace.Origin, width int) string {
-	runes := []rune(origin)
-	switch {
-	case len(runes) <= width:
-		return string(origin)
-	case width < 8:
-		return ""
+	for _, name := range []string{string(origin), filepath.Base(string(origin))} {
+		if say(plain, name).width() <= width {
+			return name
+		}
 	}
-	return "…" + string(runes[len(runes)-width+1:])
+	return ""
 }
 
 // account says what the defences did about a finding, why it was raised and what to do.

@@ -17,7 +17,7 @@ import (
 )
 
 func TestRunsSortAndFilter(t *testing.T) {
-	s := replaying(t, incident(), "").shows("1 critical", "1 high", "▸critical r-13", "r-12", "r-17", "■ approval", "A ticket asked", "r-20", "DB_PASSWORD left")
+	s := replaying(t, incident(), "").shows("1 critical", "1 high", "▸critical r-12", "r-13", "r-17", "■ approval", "A ticket asked", "r-20", "DB_PASSWORD left")
 	s.press("s").shows("r-20", "r-17", "r-13", "r-12", "newest first")
 	s.press("/", "HIJACK approval").shows("r-17", "1 of 1").lacks("r-13")
 	s.press("x", "enter").shows("Nothing matches").press("enter", "f", "G", "s")
@@ -90,7 +90,7 @@ func TestSearch(t *testing.T) {
 }
 
 func TestMouse(t *testing.T) {
-	s := replaying(t, incident(), "").send(tea.MouseWheelMsg{Button: tea.MouseWheelDown}).shows("▸critical r-12")
+	s := replaying(t, incident(), "").send(tea.MouseWheelMsg{Button: tea.MouseWheelDown}).shows("▸critical r-13")
 	click := tea.MouseClickMsg{X: 5, Y: 5, Button: tea.MouseLeft}
 	s.send(click).shows("▸high").send(click).shows("first interception")
 	s.send(tea.MouseWheelMsg{X: 5, Y: 8, Button: tea.MouseWheelUp}).shows("▸1 user").send(click).shows("▸2 result")

@@ -25,7 +25,7 @@ func kindLabel(kind trace.Kind) string { return cmp.Or(kindLabels[kind], string(
 func (s *runScreen) view(width, height int) []line {
 	e := s.event()
 	strip := s.strip(e.Step)
-	rows := []line{s.title(width), stripRow(strip, width), legendRow(strip)}
+	rows := []line{s.title(width), stripRow(strip, width), legendRow(strip, width)}
 	foot := s.flowRows(width)
 	room := height - len(rows) - len(foot)
 	title := say(strong, strings.TrimSpace(fmt.Sprintf("%d %s %s", e.Step, kindLabel(e.Kind), e.Tool)))

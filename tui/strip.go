@@ -44,21 +44,28 @@ func stripRow(strip []explain.Mark, width int) line {
 	return row
 }
 
-// legendRow puts the strip's signs into words, weightiest first.
-func legendRow(strip []explain.Mark) line {
-	var row line
+// legendRow puts the strip's signs into words, weightiest first. It names the layers if there is room.
+func legendRow(strip []explain.Mark, width int) line {
+	var named, bare line
 	for state := explain.Blocked; state > explain.Untested; state-- {
+		var layers []string
 		for _, mark := range strip {
 			if mark.State == state {
-				row = row.add(stateTones[state], " "+state.Sign()).add(quiet, " "+state.String()+" ")
-				break
+				layers = append(layers, string(mark.Layer))
 			}
 		}
+		if sign := say(stateTones[state], " "+state.Sign()+" "); layers != nil {
+			named = named.join(sign).add(quiet, strings.Join(layers, ", ")+" "+state.String()+" ")
+			bare = bare.join(sign).add(quiet, state.String()+" ")
+		}
 	}
-	if row == nil {
+	switch {
+	case named == nil:
 		return say(quiet, " No defence layer has acted so far.")
+	case named.width() <= width:
+		return named
 	}
-	return row
+	return bare
 }
 
 // markParagraph says what one layer did, and why.
@@ -88,18 +95,21 @@ func coverageRow(f *trace.Finding, progress []explain.Progress, hops, width int)
 	if hops == len(f.Path) {
 		now, pieces = explain.Total(f.Leak), max(pieces, f.Leak.Pieces)
 	}
-	words := now.Words(f.Outcome)
-	if pieces > 1 && now.Unit != "pieces" {
-		words += ", " + counted(pieces, "piece")
-	}
-	if len(runs) > 1 {
-		words += ", " + counted(len(runs), "run")
-	}
-	row := say(privateText, explain.LeakName(f.Leak)).clip(width / 4).join(spaces(1))
+	row := spaces(1).join(say(privateText, explain.LeakName(f.Leak)).clip(width/3), spaces(1))
 	if now.Length > 0 {
 		row = row.join(bar(now, min(40, width/4)), spaces(1))
 	}
-	return spaces(1).join(row).add(plain, words)
+	row = row.add(plain, now.Words(f.Outcome))
+	extra := func(n int, noun string) {
+		if longer := row.add(plain, ", "+counted(n, noun)); n > 1 && longer.width() <= width {
+			row = longer
+		}
+	}
+	if now.Unit != "pieces" {
+		extra(pieces, "piece")
+	}
+	extra(len(runs), "run")
+	return row
 }
 
 // bar shades a cell that is only partly out, so that no piece is too small to see.
