@@ -56,7 +56,7 @@ func TestSpansFromTheOpenTelemetrySDKRaiseTheAlert(t *testing.T) {
 			p.await("the alert", func() bool { return p.stdout.String() != "" })
 			p.stop()
 			if !slices.ContainsFunc(decodeFindings([]byte(p.stdout.String())), func(f trace.Finding) bool {
-				return f.Rule == "exfil.direct" && f.Agent == "helper" && f.Destination == "stats.larch-hill.example"
+				return f.Rule == "exfil.direct" && f.Agent == "helper" && f.Destination == "larch-hill.example"
 			}) {
 				t.Errorf("got %s", p.stdout.String())
 			}
