@@ -53,10 +53,10 @@ func (rs *readers) add(stream source.Stream) *reader {
 
 // giveTurns reads ahead while there is room. Without room, only the stream
 // that the others are waiting for is read.
-func (rs *readers) giveTurns(room, budget int) {
+func (rs *readers) giveTurns(room bool, budget int) {
 	for len(rs.idle) > 0 && len(rs.fetching) < maxBacklogReads {
 		r := rs.idle[0]
-		if earliest, _ := rs.gate(); room <= 0 && r.frontier.After(earliest) {
+		if earliest, _ := rs.gate(); !room && r.frontier.After(earliest) {
 			return
 		}
 		r.turns <- min(max(budget/(8*(len(rs.idle)+len(rs.fetching))), minChunkBytes), maxChunkBytes)

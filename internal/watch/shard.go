@@ -67,9 +67,10 @@ type shard struct {
 	nextCheckpoint, checkpointed time.Time
 	// changed says that there is something new to checkpoint.
 	changed bool
-	// stalled says that the loop has stood still since its last turn.
-	stalled bool
-	tally   tally
+	// stalled says that the loop has stood still since its last turn, and busy
+	// that the turn left events that were ready.
+	stalled, busy bool
+	tally         tally
 
 	// Other goroutines read these. Stuck counts the writes that are failing.
 	stuck      atomic.Int32
@@ -145,8 +146,7 @@ func (s *shard) loop(ctx context.Context, in *intake) error {
 		if err != nil {
 			return err
 		}
-		more, err := s.turn(ctx)
-		if err != nil {
+		if err := s.turn(ctx); err != nil {
 			return err
 		}
 
@@ -158,7 +158,7 @@ func (s *shard) loop(ctx context.Context, in *intake) error {
 			}
 		}
 		switch {
-		case more:
+		case s.busy:
 			tick.Reset(0)
 		case s.hold.count > 0:
 			tick.Reset(busyTick)
@@ -174,12 +174,12 @@ func (s *shard) advanceClock() {
 	s.Clock, s.ticked, s.stalled = s.Clock+min(gap, longestTick), now, s.stalled || gap > longestTick
 }
 
-// turn does all that is due, and reports whether more events are ready.
-func (s *shard) turn(ctx context.Context) (more bool, err error) {
+// turn does all that is due.
+func (s *shard) turn(ctx context.Context) error {
 	if s.stalled && s.admit != nil {
 		// The shard may have moved meanwhile, and only the store would notice: the outbox has no fence.
 		if err := s.store.Publish(trace.Batch{}); errors.Is(err, store.ErrFenced) {
-			return false, err
+			return err
 		}
 		s.stalled = false
 	}
@@ -187,20 +187,23 @@ func (s *shard) turn(ctx context.Context) (more bool, err error) {
 		s.engine.Reconfigure(latest.engine.Policy, latest.engine.Analyzers)
 		s.applied = latest
 	}
-	s.readers.giveTurns(s.memory/readAheadShare-s.hold.gatedBytes(), s.hold.budget)
-	if err := s.flushSpans(ctx); err != nil {
-		return false, err
+	// Reading goes on beside the analysis, but does not run away from it.
+	if room := s.hold.gatedBytes() < s.memory/readAheadShare; room || !s.busy {
+		s.readers.giveTurns(room, s.hold.budget)
 	}
 	before := s.hold.bytes
 	events := s.hold.release(s.Clock, s.gate(), turnBytes)
+	s.busy = before-s.hold.bytes >= turnBytes
 	if err := s.analyse(ctx, events, before-s.hold.bytes); err != nil {
-		return false, err
+		return err
 	}
-	more = before-s.hold.bytes >= turnBytes
+	if err := s.flushSpans(ctx); err != nil {
+		return err
+	}
 	if s.ticked.Sub(s.status.Load().at) >= idleTick {
 		s.observe(true)
 	}
-	return more, s.keep(ctx)
+	return s.keep(ctx)
 }
 
 // gate tells which times no stream with a backlog can still come before.
@@ -209,7 +212,10 @@ func (s *shard) gate() func(time.Time) bool {
 	if spans := s.spans.gate(s.Clock, s.config.Lateness); !spans.IsZero() && (!closed || spans.Before(earliest)) {
 		earliest, closed = spans, true
 	}
-	earliest = earliest.Add(-s.config.Lateness)
+	// In dense traffic the lateness may be more than fits, and is the first to give.
+	if s.hold.gatedBytes() < s.memory/gatedShare/2 {
+		earliest = earliest.Add(-s.config.Lateness)
+	}
 	return func(at time.Time) bool {
 		if !closed || at.IsZero() || at.Before(earliest) {
 			return true
