@@ -24,7 +24,7 @@ const (
 
 	// A compressed file is refused once it has grown this many times over, and
 	// past 64 MiB. Zstandard sees the history that requests repeat.
-	maxGzipRatio = 250
+	maxGzipRatio = 150
 	maxZstdRatio = 2000
 )
 
@@ -38,6 +38,8 @@ type file struct {
 	path string
 	// fs, if set, holds the file.
 	fs fs.FS
+	// doubtful says that neither the user nor its name says that it holds JSON.
+	doubtful bool
 	// regular says that it can be closed and opened again where it was.
 	regular bool
 	read    atomic.Int64
@@ -64,7 +66,7 @@ func (f *file) records(context.Context) iter.Seq2[Record, error] {
 		text, done, err := f.decode(buffer)
 		if err == nil {
 			defer done()
-			err = split(text, f.path, func(record Record, err error) bool {
+			err = split(text, f, func(record Record, err error) bool {
 				wanted = wanted && yield(record, err)
 				return wanted
 			})

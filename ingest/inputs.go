@@ -37,7 +37,7 @@ type input struct {
 func listInputs(ctx context.Context, names []string, options Options, tally *Tally) ([]*input, error) {
 	var inputs []*input
 	addFile := func(path string, info fs.FileInfo, found bool) {
-		f := &file{path: path, fs: options.FS}
+		f := &file{path: path, fs: options.FS, doubtful: found && !namedLikeJSON(path)}
 		in := &input{name: path, records: f.records, size: -1, read: &f.read, found: found, once: true}
 		if info != nil && info.Mode().IsRegular() {
 			in.size, in.once = info.Size(), false
@@ -70,6 +70,11 @@ func listInputs(ctx context.Context, names []string, options Options, tally *Tal
 		return cmp.Compare(a.name, b.name)
 	})
 	return slices.CompactFunc(inputs, func(a, b *input) bool { return a.name == b.name && a.read != nil }), nil
+}
+
+func namedLikeJSON(path string) bool {
+	name := strings.ToLower(filepath.Base(path))
+	return strings.Contains(name, ".json") || strings.Contains(name, ".ndjson")
 }
 
 func partitionInput(span kafka.Span) *input {

@@ -56,14 +56,31 @@ func (m *mapper) apply(data []byte) ([]byte, error) {
 	if decoder.Decode(&record) != nil {
 		return nil, jsontree.ErrSyntax
 	}
+	// A file that was saved as one array has the same records as one of lines.
+	records, isList := record.([]any)
+	if !isList {
+		records = []any{record}
+	}
+	var out []byte
+	for _, record := range records {
+		var err error
+		if out, err = m.appendOutputs(out, record); err != nil {
+			return nil, err
+		}
+	}
+	if len(out) > 0 {
+		out[0] = '['
+		out = append(out, ']')
+	}
+	return out, nil
+}
+
+// appendOutputs appends a comma and the JSON of each output that is not null.
+func (m *mapper) appendOutputs(out []byte, record any) ([]byte, error) {
 	ctx, cancel := context.WithTimeout(context.Background(), mapTimeout)
 	defer cancel()
-	var out []byte
-	for outputs := m.code.RunWithContext(ctx, record); ; {
-		value, more := outputs.Next()
-		if !more {
-			break
-		}
+	outputs := m.code.RunWithContext(ctx, record)
+	for value, more := outputs.Next(); more; value, more = outputs.Next() {
 		if err, failed := value.(error); failed {
 			return nil, m.explain(err)
 		}
@@ -74,10 +91,6 @@ func (m *mapper) apply(data []byte) ([]byte, error) {
 		if out = append(append(out, ','), encoded...); err != nil || len(out) > MaxRecordBytes {
 			return nil, errTooLong
 		}
-	}
-	if len(out) > 0 {
-		out[0] = '['
-		out = append(out, ']')
 	}
 	return out, nil
 }

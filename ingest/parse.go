@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 	"sync"
 
@@ -86,9 +87,17 @@ func (p *Parser) Parse(record Record) (Parsed, error) {
 	defer trees.Put(tree)
 	value, err := tree.Parse(data)
 	if err != nil {
-		return Parsed{}, fmt.Errorf("%s: %w", record.At(tree.Line()), err)
+		return Parsed{Known: wasTrace(data)}, fmt.Errorf("%s: %w", record.At(tree.Line()), err)
 	}
 	return p.reader.Read(value, record.Source)
+}
+
+// wasTrace reports whether broken JSON starts like a trace, so that it is not passed
+// over as just another file.
+func wasTrace(data []byte) bool {
+	head := data[:min(len(data), 4<<10)]
+	return startsLikeJSON(head) && slices.ContainsFunc([]string{`"run_id"`, `"role"`, `"sessionId"`, `"traceId"`, `"trace_id"`, `"ATIF-`, `"jsonrpc"`, `"resourceSpans"`},
+		func(key string) bool { return bytes.Contains(head, []byte(key)) })
 }
 
 func (p *Parser) asJSON(data []byte) ([]byte, error) {

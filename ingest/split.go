@@ -29,9 +29,9 @@ type splitter struct {
 
 var longLines = sync.Pool{New: func() any { return new([]byte) }}
 
-func split(r *bufio.Reader, path string, yield func(Record, error) bool) error {
+func split(r *bufio.Reader, f *file, yield func(Record, error) bool) error {
 	long := longLines.Get().(*[]byte)
-	s := splitter{Reader: r, path: path, long: *long, yield: yield}
+	s := splitter{Reader: r, path: f.path, long: *long, yield: yield}
 	defer func() {
 		if *long = s.long; cap(s.long) <= maxChunkBytes {
 			longLines.Put(long)
@@ -47,10 +47,11 @@ func split(r *bufio.Reader, path string, yield func(Record, error) bool) error {
 		rest = s.frames()
 	case isProtobuf(head):
 		rest = s.whole()
+	case !looksLikeJSON(text) || f.doubtful && !startsLikeJSON(text):
+		// Notes and source code may quote an event without being a trace.
+		return errNotJSON
 	case isDocument(text):
 		rest = s.documents()
-	case !looksLikeJSON(text):
-		return errNotJSON
 	default:
 		rest = s.lines()
 	}
@@ -71,18 +72,34 @@ func looksLikeJSON(text []byte) bool {
 	return len(text) == 0 || text[0] == '{' || text[0] == '[' || bytes.Contains(text, []byte(`{"`)) || bytes.Contains(text, []byte("\n{"))
 }
 
+func startsLikeJSON(text []byte) bool {
+	return bytes.HasPrefix(bytes.TrimLeft(text, "[ \t\r\n"), []byte("{"))
+}
+
 // isDocument tells JSON that is spread over lines from JSON lines whose first is broken.
 func isDocument(text []byte) bool {
 	first, rest, _ := bytes.Cut(text, []byte("\n"))
 	first = bytes.TrimSpace(first)
 	second, _, _ := bytes.Cut(bytes.TrimLeft(rest, "\r\n"), []byte("\n"))
 	switch {
+	case len(rest) == 0 && bytes.Contains(first, []byte("}\r{")), isSeveral(first):
+		return true
 	case len(first) == 0 || len(second) == 0 || first[0] != '{' && first[0] != '[':
 		return false
 	case first[0] == '[':
 		return first[len(first)-1] != ']' && (len(first) == 1 || first[1] == '{' || first[1] == ' ' || first[1] == '[')
 	}
 	return first[len(first)-1] != '}' && (second[0] != '{' || first[len(first)-1] == '[')
+}
+
+// isSeveral reports whether a line has one object straight after another.
+func isSeveral(line []byte) bool {
+	if !bytes.Contains(line, []byte("}{")) {
+		return false
+	}
+	var open nesting
+	n, closed := open.follow(line)
+	return closed && bytes.HasPrefix(line[n:], []byte("{"))
 }
 
 func (s *splitter) source(line int64) Source { return Source{Path: s.path, Line: line} }
@@ -112,7 +129,7 @@ func (s *splitter) tooLong(line int64, advice string) bool {
 func (s *splitter) lines() error {
 	for {
 		line, err := s.next()
-		text := bytes.TrimSpace(line)
+		text := bytes.TrimSuffix(bytes.TrimSpace(line), []byte(","))
 		switch {
 		case len(line) > MaxRecordBytes:
 			if !s.tooLong(s.line, "") {

@@ -197,7 +197,8 @@ var (
 )
 
 // UnmarshalJSON reads a native event. It repairs invalid UTF-8, takes any JSON
-// value where text is expected, and keeps unknown fields in Extra.
+// value where text is expected, and keeps unknown fields in Extra. A field that
+// cannot be read is an error, but the others are still set.
 func (e *Event) UnmarshalJSON(data []byte) error {
 	if !utf8.Valid(data) {
 		data = bytes.ToValidUTF8(data, []byte("\uFFFD"))
@@ -222,16 +223,14 @@ func (e *Event) UnmarshalJSON(data []byte) error {
 		err := readField(d, eventFields[i].of(e))
 		if errors.Is(err, errNoTime) || errors.Is(err, errNoBool) {
 			misfit = fmt.Errorf("%q %w", eventFields[i].name, err)
+			return nil
 		}
 		return err
 	})
-	switch {
-	case misfit != nil:
-		return misfit
-	case err != nil || d.Skip() != io.EOF: //nolint:errorlint // A wrapped EOF is a second, torn value.
+	if err != nil || d.Skip() != io.EOF { //nolint:errorlint // A wrapped EOF is a second, torn value.
 		return errNoObject
 	}
-	return nil
+	return misfit
 }
 
 func readField(d *jx.Decoder, field any) (err error) {
@@ -270,9 +269,10 @@ func readField(d *jx.Decoder, field any) (err error) {
 		*v = wholeNumber(text)
 	case **bool:
 		truth, err := strconv.ParseBool(text)
-		if *v = &truth; err != nil {
+		if err != nil {
 			return errNoBool
 		}
+		*v = &truth
 	case *time.Time:
 		var ok bool
 		if *v, ok = ParseTime(text); !ok {

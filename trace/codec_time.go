@@ -28,8 +28,9 @@ func ParseTime(text string) (time.Time, bool) {
 	}
 	for _, layout := range timeLayouts {
 		if at, err := time.Parse(layout, text); err == nil {
-			at = at.UTC()
-			return at, at.Year() >= 0 && at.Year() <= 9999
+			if at = at.UTC(); at.Year() >= 0 && at.Year() <= 9999 {
+				return at, true
+			}
 		}
 	}
 	return time.Time{}, false

@@ -23,6 +23,7 @@ const DefaultMaxBytes = 128 << 20
 const (
 	notAgents = "spans and log records outside any agent's trace"
 	evicted   = "idle runs whose history was forgotten for lack of memory"
+	unlinked  = "links between requests that were forgotten for lack of memory"
 )
 
 // Assembler is plain data that encoding/gob can save. Its zero value is ready. It
@@ -39,7 +40,7 @@ type Assembler struct {
 	Streams map[string]*stream
 	Runs    map[runKey]*run
 	Traces  map[string]*spanTree
-	// Tips finds the unnamed conversation that a request continues.
+	// Tips finds the unnamed conversation that a request continues, and the run that made a call.
 	Tips map[uint64]runKey
 	// Grown is how much the state may have grown since it was weighed.
 	Grown int
@@ -119,13 +120,29 @@ func (a *Assembler) addEvent(s *stream, e *trace.Event, mark format.Mark, reply 
 			return
 		}
 		r.open(&call{ID: e.CallID, Tool: e.Tool})
-		a.Grown += callBytes
+		if a.Grown += callBytes; e.ID == e.CallID && a.copied(e) {
+			return
+		}
 	case trace.KindToolResult:
 		if !r.answer(e) && mark == format.IfCalled {
 			return
 		}
 	}
 	a.out = append(a.out, e)
+}
+
+// copied reports whether a call with a random id was made in another run. A resumed
+// session starts with a copy of the old one, whose text it needs but whose calls count once.
+func (a *Assembler) copied(e *trace.Event) bool {
+	if !format.IsRandomCallID(e.CallID) {
+		return false
+	}
+	mark := idMark(e.Tenant, e.CallID)
+	if first, known := a.Tips[mark]; known {
+		return first.Run != e.RunID
+	}
+	a.note(mark, runKey{e.Tenant, e.RunID})
+	return false
 }
 
 // hash covers all that an event says, and nothing of where it was read.
@@ -179,6 +196,7 @@ const (
 	entryBytes = 256
 	callBytes  = 128
 	printBytes = 32
+	tipBytes   = 64
 )
 
 func (a *Assembler) maxBytes() int { return cmp.Or(a.MaxBytes, DefaultMaxBytes) }

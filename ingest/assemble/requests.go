@@ -20,6 +20,10 @@ func (a *Assembler) tellRequest(s *format.Span) {
 	t.place = trace.Event{Tenant: key.Tenant, RunID: key.Run, Agent: s.Agent, User: s.User}
 	if t.see(s.Part) == 1 {
 		t.start()
+		// Messages may have times of their own.
+		if last := len(a.out) - 1; last >= 0 && a.out[last].RunID == key.Run && a.out[last].Time.After(s.End) {
+			s.End = a.out[last].Time
+		}
 		t.end()
 	}
 }
@@ -47,10 +51,6 @@ const minRandomID = 16
 
 // extend notes where an unnamed conversation has got to.
 func (a *Assembler) extend(key runKey, s *format.Span) {
-	note := func(mark uint64) {
-		put(&a.Tips, mark, key)
-		a.Grown += callBytes
-	}
 	chain := format.Hash(key.Tenant)
 	for i, list := range [][]format.Item{spoken(s.Input), spoken(s.Output)} {
 		replying := i == 1
@@ -62,17 +62,25 @@ func (a *Assembler) extend(key runKey, s *format.Span) {
 			chain = jsontree.Mix(chain, item.Print)
 		}
 		if len(list) > 0 {
-			note(chain)
+			a.note(chain, key)
 		}
 	}
 	for _, item := range s.Output {
 		if item.Event.Kind == trace.KindToolCall && len(item.Event.CallID) >= minRandomID {
-			note(idMark(key.Tenant, item.Event.CallID))
+			a.note(idMark(key.Tenant, item.Event.CallID), key)
 		}
 	}
 	if s.Trace == requests && s.ID != "" {
-		note(idMark(key.Tenant, s.ID))
+		a.note(idMark(key.Tenant, s.ID), key)
 	}
+}
+
+func (a *Assembler) note(mark uint64, key runKey) {
+	if len(a.Tips) >= a.maxBytes()/8/tipBytes {
+		a.skip(unlinked, len(a.Tips))
+		a.Tips = nil
+	}
+	put(&a.Tips, mark, key)
 }
 
 func idMark(tenant, id string) uint64 { return format.Hash(tenant, "id", id) }

@@ -116,7 +116,7 @@ func (r *run) answer(e *trace.Event) bool {
 // resume reports whether a call that is sent again is still waiting, and notes its new id.
 func (r *run) resume(e *trace.Event) bool {
 	i := slices.IndexFunc(r.Calls, func(c *call) bool { return c.ID == e.CallID && c.Tool == e.Tool })
-	if i < 0 && !strings.HasPrefix(e.CallID, "toolu_") {
+	if i < 0 && !format.IsRandomCallID(e.CallID) {
 		i = slices.IndexFunc(r.Calls, func(c *call) bool { return c.Tool == e.Tool })
 	}
 	if i >= 0 {

@@ -58,6 +58,7 @@ func (t *spanTree) size() int {
 }
 
 func (a *Assembler) addSpan(from *stream, s *format.Span) {
+	s.Tenant, s.Session, s.User, s.Agent = format.Short(s.Tenant), format.Short(s.Session), format.Short(s.User), format.Short(s.Agent)
 	if s.Start = cmp.Or(s.Start, s.End); s.End.Before(s.Start) {
 		s.End = s.Start
 	}

@@ -17,6 +17,10 @@ type exchange struct {
 // readChat reads a whole run, a request, a reply, a request with its reply, or one
 // message of a log that has one a line.
 func readChat(r *reader, n *node) bool {
+	if n = joined(n); isFragment(n) && n.At("response", "output").Empty() {
+		r.skip(Fragments)
+		return true
+	}
 	if n.IsObject() && isMessage(n) && n.Get("stop_reason") == nil {
 		r.logged(n)
 		return true
@@ -39,6 +43,7 @@ func readChat(r *reader, n *node) bool {
 		Parent: x.request.Get("previous_response_id").Str(), Session: cmp.Or(conversation.Get("id"), conversation).Str(),
 		Tenant: field("tenant").Str(), User: field("user", "user_id").Str(), Agent: field("agent", "agent_name").Str(),
 	}
+	s.dropEcho()
 	s.Parent = cmp.Or(s.Parent, x.reply.Get("previous_response_id").Str())
 	// These names are a guess, so a value that is no time is no error.
 	if at, ok := field("ts", "timestamp", "time", "start_time", "startTime", "created_at", "created").Time(); ok {
@@ -51,6 +56,24 @@ func readChat(r *reader, n *node) bool {
 	}
 	r.parsed.Spans = append(r.parsed.Spans, s)
 	return true
+}
+
+// dropEcho mends a request and a reply of which one was logged with the other in it.
+func (s *Span) dropEcho() {
+	same := func(a, b Item) bool { return a.Print == b.Print && a.Event.CallID == b.Event.CallID }
+	in, out := len(s.Input), len(s.Output)
+	switch {
+	case out > 0 && out <= in && slices.EqualFunc(s.Input[in-out:], s.Output, same):
+		s.Input = s.Input[:in-out]
+	case slices.ContainsFunc(s.Output, func(item Item) bool { return item.Event.Kind == trace.KindUser }):
+		repeats := func(item Item) bool {
+			return item.Event.Kind != trace.KindSystem && item.Event.Kind != trace.KindToolDef
+		}
+		if first := slices.IndexFunc(s.Input, repeats); first >= 0 && same(s.Input[first], s.Output[slices.IndexFunc(s.Output, repeats)]) {
+			s.Input = s.Input[:first]
+		}
+		s.Input, s.Output = append(s.Input, s.Output...), nil
+	}
 }
 
 // holdsSpans reports whether an object has spans, of which its messages are only a summary.
@@ -82,7 +105,7 @@ func isMessageList(n *node) bool {
 	}
 	looked := 0
 	for item := range n.All() {
-		if item.Get("sessionId", "session_id", "run_id") != nil && item.Key() == "" && n.Key() == "" {
+		if item.Get("sessionId", "session_id", "run_id") != nil && (n.Key() == "" || item.Get("role") == nil) || isFragment(item) {
 			return false
 		}
 		if isMessage(item) {
@@ -113,7 +136,7 @@ func (r *reader) exchange(x *exchange, n *node) bool {
 		return false
 	}
 	for member := range n.All() {
-		if member = member.Decoded(); member.IsObject() {
+		if member = joined(member.Decoded()); member.IsObject() {
 			member = cmp.Or(member.Get("body").Decoded(), member)
 			if !r.reply(x, member) {
 				r.request(x, member)

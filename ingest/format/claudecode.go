@@ -83,9 +83,12 @@ func (r *reader) claudeEmit(n *node, run claudeRun, events []*trace.Event) {
 	r.emit(events...)
 }
 
+// IsRandomCallID reports whether an id is one of Anthropic's, which never repeat.
+func IsRandomCallID(id string) bool { return len(id) >= 24 && strings.HasPrefix(id, "toolu_") }
+
 // nameByCall names a call or result by the API's random id, which outlasts any copy.
 func nameByCall(e *trace.Event) {
-	if len(e.CallID) < 24 || !strings.HasPrefix(e.CallID, "toolu_") {
+	if !IsRandomCallID(e.CallID) {
 		return
 	}
 	switch e.Kind {

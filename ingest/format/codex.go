@@ -59,7 +59,7 @@ func (r *reader) codexItem(item *node) []*trace.Event {
 		}
 		// An output has no error flag, only an exit code in its heading or its JSON.
 		failed := exitedBadly(e.Content)
-		if wrapped := item.Get("output").Decoded(); wrapped.At("metadata", "exit_code") != nil {
+		if wrapped := item.Get("output").Decoded(); wrapped.At("metadata", "exit_code") != nil && hasOnly(wrapped, "output", "metadata") {
 			e.Content, failed = wrapped.Get("output").Text(), wrapped.At("metadata", "exit_code").Int() != 0
 		}
 		if failed {

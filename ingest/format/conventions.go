@@ -150,7 +150,7 @@ func (r *reader) modelAttributes(w *work, attrs *node, events []jsontree.Member)
 		w.output = jsontree.Object(member("content", text), member("tool_calls", calls))
 	}
 	tools := cmp.Or(attrs.Get("gen_ai.tool.definitions", "ai.prompt.tools"), attrs.Unflatten("llm.tools."), attrs.Unflatten("llm.request.functions."))
-	w.preamble = append(w.preamble, r.messages(encodedParts(system), trace.KindSystem)...)
+	w.preamble = append(w.preamble, r.messages(encodedParts(system, trace.KindSystem), trace.KindSystem)...)
 	w.preamble = append(w.preamble, r.definitions(tools)...)
 	w.model = cmp.Or(w.model, attrs.Get("gen_ai.response.model", "gen_ai.request.model", "llm.model_name").Str())
 	w.usage = cmp.Or(w.usage, trace.Usage{

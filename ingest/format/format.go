@@ -95,6 +95,8 @@ type reader struct {
 	source Source
 	parsed Parsed
 	err    error
+	// inSpan says that the record is of spans, whose exporters turn lists into text.
+	inSpan bool
 	// around holds the objects that enclose the value in hand, outermost first.
 	around []*node
 
@@ -124,7 +126,7 @@ func (f *Reader) Read(value *jsontree.Node, source Source) (Parsed, error) {
 const maxWrappers = 10
 
 // A larger object is a table of records, and says nothing about them.
-const maxWrapperMembers = 128
+const maxWrapperMembers, maxWrapperText = 512, 8 << 10
 
 func (r *reader) search(n *node, depth int) bool {
 	if n.First() == nil || depth > maxWrappers {
@@ -137,14 +139,21 @@ func (r *reader) search(n *node, depth int) bool {
 			return true
 		}
 	}
-	if n.IsObject() && n.Len() <= maxWrapperMembers {
+	if n.IsObject() && small(n) != nil {
 		r.around = append(r.around, n)
 		defer func() { r.around = r.around[:len(r.around)-1] }()
 	}
-	found, unknown := false, 0
+	found, unknown, lastHash := false, 0, uint64(0)
 	for child := range n.All() {
-		if r.search(child.Decoded(), depth+1) {
-			found = true
+		child = child.Decoded()
+		// A recorder may keep a message twice, as text and parsed.
+		if lastHash != 0 && child.First() != nil && child.Hash() == lastHash {
+			continue
+		}
+		if r.search(child, depth+1) {
+			if found = true; n.IsObject() && child.Get("jsonrpc") != nil {
+				lastHash = child.Hash()
+			}
 		} else if n.IsArray() && depth == 0 {
 			unknown++
 		}
@@ -159,9 +168,23 @@ func (r *reader) search(n *node, depth int) bool {
 func (r *reader) near(n *node, keys ...string) *node {
 	found := n.Get(keys...)
 	for i := len(r.around) - 1; i >= 0 && found == nil; i-- {
-		found = r.around[i].Get(keys...)
+		found = small(r.around[i].Get(keys...))
 	}
 	return found
+}
+
+// small returns a value unless it is too large to be looked at for each of many records.
+func small(n *node) *node {
+	members := 0
+	for range n.All() {
+		if members++; members > maxWrapperMembers {
+			return nil
+		}
+	}
+	if len(n.Peek()) > maxWrapperText {
+		return nil
+	}
+	return n
 }
 
 // identify applies the identity mapping. A record's own fields come first.

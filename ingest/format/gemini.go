@@ -13,7 +13,7 @@ import (
 // for each message or update. Rewound calls are kept, as they did run.
 func readGemini(r *reader, n *node) bool {
 	switch {
-	case n.Get("sessionId") != nil && n.Get("projectHash") != nil:
+	case n.Get("sessionId") != nil && n.Get("projectHash", "lastUpdated") != nil:
 		session := &Session{Run: n.Get("sessionId").Str(), Agent: "gemini-cli"}
 		if n.Get("kind").Peek() == "subagent" && r.source.Path != "" {
 			// Only the folder names the parent.

@@ -47,6 +47,7 @@ func (r *reader) langSmithRun(n *node, parent *Span) {
 		w.input = w.input.Only()
 	case w.kind == plainWork && (w.output != nil || w.failure != ""):
 		// An update does not say what it ends, so it offers each reading. The span's role picks one.
+		r.inSpan = true
 		_, reply := r.modelCall(w)
 		s.Output = items(slices.Concat(reply, r.toolOutput(w), r.retrieved(n, w.output.Get("documents")))...)
 	}

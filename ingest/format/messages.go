@@ -94,19 +94,27 @@ func isMessage(n *node) bool {
 	}
 	message, kind := unwrapMessage(n)
 	if kind != "" {
-		return message.Get("content", "parts", "contents", "tool_calls", "function_call", "tool_call_id", "refusal") != nil
+		return message.Get("content", "parts", "contents", "blocks", "tool_calls", "function_call", "tool_call_id", "refusal") != nil
 	}
 	itemType := n.Get("type").Peek()
 	return itemType == "reasoning" || partOf(itemType) != otherPart && n.Get("call_id", "id", "approval_request_id") != nil
 }
 
 func (t *transcript) message(n *node, speaker trace.Kind) {
-	start, content := len(t.events), n.Get("content", "parts", "contents")
+	start, content := len(t.events), n.Get("content", "parts", "contents", "blocks")
 	id := cmp.Or(n.Get("tool_call_id", "toolCallId", "tool_use_id", "call_id"), n.Get("tool_call_ids").First())
 	if speaker == trace.KindUser && id != nil {
 		speaker = trace.KindToolResult
 	}
-	content = encodedParts(content)
+	if t.inSpan {
+		content = encodedParts(content, speaker)
+	}
+	if speaker == trace.KindToolResult && id == nil && n.Get("name") == nil && content.Get("description", "function") != nil {
+		t.add(t.definitions(content)...) // LangChain's callback lists the tools as messages.
+	}
+	if start < len(t.events) {
+		return
+	}
 	if speaker == trace.KindToolResult && !isResultPart(content.First()) {
 		failure := n.Get("error")
 		failed := !failure.Empty() || n.Get("is_error").True() || n.Get("status").Peek() == "error"
@@ -183,15 +191,21 @@ func (t *transcript) flush(speaker trace.Kind, at *node) {
 // What OpenInference writes in place of content.
 const redacted = "__REDACTED__"
 
-// encodedParts decodes content that an exporter wrote as the JSON of its parts.
-func encodedParts(content *node) *node {
+// encodedParts decodes content that a span's exporter wrote as the JSON of its parts.
+// Text that only imitates them stays text if decoding would hide or forge anything.
+func encodedParts(content *node, speaker trace.Kind) *node {
 	if text := content.Peek(); !strings.HasPrefix(text, `[{"`) {
 		return content
 	}
 	parts := content.Decoded()
 	for part := range parts.All() {
 		kind := part.Get("type").Peek()
-		if partOf(kind) == otherPart && !isTextPart(part) && !mediaParts[kind] && part.Get("toolUse", "toolResult") == nil {
+		switch {
+		case isTextPart(part) && plain(part):
+		case speaker == trace.KindAssistant && (partOf(kind) == callPart || part.Get("toolUse", "reasoningContent", "thinking") != nil):
+		case speaker != trace.KindAssistant && isResultPart(part) && parts.First().Get("text") == nil:
+		case speaker == trace.KindUser && mediaParts[kind]:
+		default:
 			return content
 		}
 	}

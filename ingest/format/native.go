@@ -33,6 +33,9 @@ func (f *Reader) ReadNative(data []byte, source Source) (Parsed, bool) {
 	if e.UnmarshalJSON(data) != nil || e.RunID == "" || !slices.Contains(nativeKinds, e.Kind) {
 		return Parsed{}, false
 	}
+	if bytes.Count(e.Args, []byte("{"))+bytes.Count(e.Args, []byte("[")) > jsontree.MaxDepth {
+		return Parsed{}, false
+	}
 	e.Origin = source.At(0)
 	tidyNative(e)
 	return Parsed{Known: true, Events: []*trace.Event{e}}, true
@@ -47,7 +50,7 @@ func readNative(r *reader, n *node) bool {
 	}
 	named := n.Get("run_id").Peek() != ""
 	switch known := slices.Contains(nativeKinds, trace.Kind(kind.Peek())); {
-	case !known || !named && (len(r.around) > 0 || n.Get("role", "parts", "sessionId", "payload", "attributes") != nil):
+	case !known || !named && (len(r.around) > 0 || n.Get("content", "tool", "url", "query") == nil || n.Get("role", "parts", "sessionId", "payload", "attributes") != nil):
 		return false
 	case !named:
 		r.fail(n, errNoRun)
@@ -55,8 +58,7 @@ func readNative(r *reader, n *node) bool {
 	}
 	e := &trace.Event{}
 	if err := e.UnmarshalJSON(n.JSON()); err != nil {
-		r.fail(n, err)
-		return true
+		r.fail(n, err) // Only that field is lost.
 	}
 	e.Origin = r.originOf(n)
 	tidyNative(e)

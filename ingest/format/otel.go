@@ -25,7 +25,7 @@ func spanIDs(n *node) (traceID, spanID *node) {
 
 func isOTelSpan(n *node) bool {
 	_, spanID := spanIDs(n)
-	return spanID != nil && n.Get("name", "operationName", "span_name", "SpanName") != nil && !isLogRecord(n)
+	return spanID != nil && n.Get("name", "operationName", "span_name", "SpanName", "startTimeUnixNano") != nil && !isLogRecord(n)
 }
 
 func isLogRecord(n *node) bool {
@@ -52,10 +52,16 @@ func readOTel(r *reader, n *node) bool {
 func (r *reader) placeSpan(n, attrs *node) *Span {
 	holder := cmp.Or(r.near(n, "resource", "process"), r.near(n, "processes").Get(n.Get("processID").Peek()))
 	if holder != r.resourceHolder {
-		r.resourceHolder, r.resource = holder, attributes(cmp.Or(holder.Get("attributes", "tags"), holder))
+		var members []jsontree.Member
+		for attribute := range attributes(cmp.Or(holder.Get("attributes", "tags"), holder)).All() {
+			if len(members) < maxWrapperMembers {
+				members = append(members, member(attribute.Key(), small(attribute)))
+			}
+		}
+		r.resourceHolder, r.resource = holder, jsontree.Object(members...)
 	}
 	traceID, spanID := spanIDs(n)
-	s := &Span{Trace: hexID(traceID, 16), ID: hexID(spanID, 8), Service: cmp.Or(r.resource.Get("service.name"), holder.Get("serviceName")).Str()}
+	s := &Span{Trace: hexID(traceID, 16), ID: hexID(spanID, 8), Service: cmp.Or(r.resource.Get("service.name"), r.resource.Get("serviceName")).Str()}
 	if strings.HasPrefix(s.Service, "unknown_service") {
 		s.Service = ""
 	}
@@ -71,7 +77,7 @@ func (r *reader) otelSpan(n *node) {
 	if parent.IsObject() {
 		_, parent = spanIDs(parent)
 	}
-	s.Trace, s.Parent = cmp.Or(s.Trace, r.near(n, "trace_id", "traceId").Str(), s.ID), hexID(parent, 8)
+	s.Trace, s.Parent = cmp.Or(s.Trace, r.near(n, "trace_id", "traceId").Str(), "untraced"), hexID(parent, 8)
 	s.Start = r.time(n.Get("startTimeUnixNano", "start_time_unix_nano", "start_time", "startTime", "timestamp", "Timestamp"))
 	if s.End = r.time(n.Get("endTimeUnixNano", "end_time_unix_nano", "end_time", "endTime")); s.End.IsZero() && !s.Start.IsZero() {
 		s.End = s.Start.Add(time.Duration(n.Get("duration").Int()) * time.Microsecond)

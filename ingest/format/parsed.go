@@ -79,6 +79,7 @@ type Session struct {
 // Place puts an event in the session. What a sub-agent is told under the role user
 // is a message, as no person typed it.
 func (s *Session) Place(e *trace.Event) {
+	s.Run, s.Parent, s.Agent, s.Cwd = Short(s.Run), Short(s.Parent), Short(s.Agent), Short(s.Cwd)
 	e.RunID, e.ParentRunID = s.Run, cmp.Or(e.ParentRunID, s.Parent)
 	e.Agent, e.Cwd = cmp.Or(e.Agent, s.Agent), cmp.Or(e.Cwd, s.Cwd)
 	if s.Parent != "" {
@@ -161,6 +162,16 @@ func Hash(texts ...string) (sum uint64) {
 		sum = jsontree.Mix(sum, xxhash.Sum64String(text))
 	}
 	return sum
+}
+
+const maxNameBytes = 1 << 10
+
+// Short bounds a name that many events will share, and keeps it distinct.
+func Short(name string) string {
+	if len(name) <= maxNameBytes {
+		return name
+	}
+	return strings.ToValidUTF8(name[:maxNameBytes/2], "") + "…" + Name(Hash(name))
 }
 
 // Name spells a hash as an id.

@@ -2,6 +2,7 @@ package format
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 
 	"tracewatch/ingest/jsontree"
@@ -58,13 +59,15 @@ func (t *transcript) part(n *node, speaker trace.Kind) {
 		t.say(n.Text(), speaker, n)
 		return
 	}
-	partType := n.Get("type", "part_kind").Peek()
+	partType := n.Get("type", "part_kind", "block_type").Peek()
 	kind := partOf(partType)
 	if kind == otherPart {
 		if call := n.Get("toolUse", "functionCall", "function_call"); call != nil {
 			n, kind = call, callPart
 		} else if result := n.Get("toolResult", "functionResponse", "function_response"); result != nil {
 			n, kind = result, resultPart
+		} else if n.At("function", "arguments") != nil || n.Get("toolCallId") != nil && n.Get("args", "input") != nil {
+			kind = callPart
 		}
 	}
 	if kind != otherPart {
@@ -128,7 +131,7 @@ func (t *transcript) callPart(n *node) {
 	if space := n.Get("namespace").Peek(); strings.HasPrefix(space, "mcp__") {
 		name = strings.TrimSuffix(space, "__") + "__" + strings.TrimPrefix(name, "__")
 	}
-	args := inner.Get("arguments", "input", "args", "action", "operation", "parameters")
+	args := inner.Get("arguments", "input", "args", "action", "operation", "parameters", "tool_kwargs")
 	if named := inner.Get("queries", "code", "actions"); args == nil && named != nil {
 		args = jsontree.Object(member(named.Key(), named))
 	} else if args == nil && inner != n && inner.Key() == "server_tool_call" {
@@ -206,13 +209,15 @@ func resultText(n *node) string {
 
 // plain tells a text part from a record that merely has a member named text.
 func plain(part *node) bool {
-	for member := range part.All() {
-		switch member.Key() {
-		case "type", "text", "content", "id", "annotations", "cache_control", "citations", "_meta", "meta":
-		default:
-			if !member.Empty() {
-				return false
-			}
+	return hasOnly(part, "type", "text", "content", "id", "annotations", "cache_control", "citations", "_meta", "meta") &&
+		(part.Get("text") == nil || part.Get("content").Empty())
+}
+
+// hasOnly reports whether all of an object's other members are empty.
+func hasOnly(n *node, keys ...string) bool {
+	for member := range n.All() {
+		if !member.Empty() && !slices.Contains(keys, member.Key()) {
+			return false
 		}
 	}
 	return true

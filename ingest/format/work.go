@@ -59,6 +59,7 @@ type work struct {
 
 // addSpan fills a span in from its work, and adds it to the record.
 func (r *reader) addSpan(s *Span, w work) {
+	r.inSpan = true
 	var input, output []*trace.Event
 	switch w.kind {
 	case modelWork:
@@ -85,13 +86,16 @@ func (r *reader) addSpan(s *Span, w work) {
 		}
 	}
 	s.Input, s.Output = append(s.Input, items(input...)...), append(s.Output, items(output...)...)
+	if s.Role == Model {
+		s.dropEcho()
+	}
 	s.Part = w.at.Hash()
 	r.parsed.Spans = append(r.parsed.Spans, s)
 }
 
 func (r *reader) modelCall(w work) (input, output []*trace.Event) {
 	var x exchange
-	request, reply := w.input.Decoded(), w.output.Decoded()
+	request, reply := w.input.Decoded(), joined(w.output.Decoded())
 	if r.request(&x, request); x.request == nil {
 		if x.input = r.prompt(request); x.input == nil && request.IsArray() {
 			x.input = r.messages(request, trace.KindUser)
@@ -168,7 +172,7 @@ func toolArguments(n *node) *node {
 
 func (r *reader) toolOutput(w work) []*trace.Event {
 	value := w.output
-	if outer := value.Decoded(); outer.Get("output") != nil && (outer.Only() != nil || outer.Get("kwargs") != nil) {
+	if outer := value.Decoded(); outer.Get("output") != nil && hasOnly(outer, "output", "kwargs") {
 		value = outer.Get("output")
 	}
 	result := r.result(w.at, "", w.callID, "", false)
@@ -177,10 +181,10 @@ func (r *reader) toolOutput(w work) []*trace.Event {
 	case value.Peek() == redacted:
 	case speaker == trace.KindToolResult && message.Get("tool_call_id") != nil:
 		result = r.result(w.at, "", message.Get("tool_call_id").Str(), resultText(message.Get("content")), message.Get("status").Peek() == "error")
-	case isTextPart(parts.Get("content").First()) || parts.Get("isError") != nil:
+	case parts.Get("content").IsArray() && hasOnly(parts, "content", "structuredContent", "isError", "is_error", "meta", "_meta"):
 		result = r.mcpResult(parts, w.callID)
 	default:
-		result.Content = resultText(encodedParts(value.Unquoted()))
+		result.Content = resultText(encodedParts(value.Unquoted(), trace.KindToolResult))
 	}
 	if w.failure != "" {
 		result.Content, result.Error = "", strings.TrimSpace(cmp.Or(result.Error, result.Content)+"\n"+w.failure)

@@ -12,8 +12,10 @@ import (
 	"github.com/go-faster/jx"
 )
 
+// MaxDepth is how deeply a value may be nested.
+const MaxDepth = 1000
+
 const (
-	maxDepth  = 1000
 	maxValues = 4 << 20
 	slabSize  = 256
 )
@@ -22,7 +24,7 @@ const (
 var (
 	ErrTorn   = errors.New("the JSON ends before it is complete")
 	ErrSyntax = errors.New("not valid JSON")
-	errDeep   = fmt.Errorf("the JSON is nested more than %d deep", maxDepth)
+	errDeep   = fmt.Errorf("the JSON is nested more than %d deep", MaxDepth)
 	errMany   = fmt.Errorf("the record holds more than %d JSON values: write one record a line", maxValues)
 )
 
@@ -78,7 +80,7 @@ func (p *Parser) node() *Node {
 
 func (p *Parser) value(n *Node, depth int) (err error) {
 	switch {
-	case depth > maxDepth:
+	case depth > MaxDepth:
 		return errDeep
 	case p.values > maxValues:
 		return errMany
