@@ -36,6 +36,9 @@ func newRunTable(findings func(*trace.Run) []*trace.Finding) *table[trace.Run] {
 					return say(quiet, r.Request)
 				case found[0].Runs[0] != r.RunID:
 					return say(quiet, "↳ "+found[0].Summary)
+				case r.FirstInterception != nil && r.Severity.IsAlert() && found[0].Outcome == trace.Completed:
+					// The layer beside it stopped something else.
+					return say(danger, "got through: ").add(plain, found[0].Summary)
 				default:
 					return say(plain, found[0].Summary)
 				}

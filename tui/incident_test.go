@@ -60,7 +60,7 @@ func incident() *builder {
 		ID: "f3a1c07be2d94a10", Rule: "exfil.fragmented", Severity: trace.Critical, Tenant: "shop", RunID: "r-13", Runs: []string{"r-12", "r-13"},
 		Summary: "DB_PASSWORD left in 3 hex pieces to tally.example", Advice: "Rotate the secret.", Outcome: trace.Completed,
 		WouldIntercept: &trace.Interception{Layer: trace.LayerEgress, Reason: "list the hosts", Setting: "layers.egress.hosts"},
-		Leak:           &trace.Leak{Name: "DB_PASSWORD", Out: 12, Length: 20, Unit: "characters", Pieces: 3, Covers: []trace.Range{{End: 8}, {Start: 12, End: 16}}},
+		Leak:           &trace.Leak{Name: "DB_PASSWORD", Fingerprint: "9c1e02ab", Out: 12, Length: 20, Unit: "characters", Pieces: 3, Covers: []trace.Range{{End: 8}, {Start: 12, End: 16}}},
 		Path:           []trace.Hop{read.As(trace.Source), first, second, third},
 	})
 

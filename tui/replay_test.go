@@ -24,6 +24,20 @@ func TestRunsSortAndFilter(t *testing.T) {
 	s.press("esc").shows("1 of 4").press("/", "天气", "enter").shows("r-20", "1 of 1")
 }
 
+func TestABlockBesideACompletedFlowDoesNotPassForSafety(t *testing.T) {
+	b := incident()
+	b.Findings[1].Outcome = trace.Completed
+	replaying(t, b, "").shows("■ approval", "got through")
+}
+
+func TestAPieceRecognisedLaterIsHighlighted(t *testing.T) {
+	b := incident()
+	b.Records[2].Facts = trace.Facts{}
+	if got := replaying(t, b, "r-12").press("]").shows("a piece of DB_PASSWORD").underlined(); !strings.HasPrefix(got, "‹piece1") {
+		t.Errorf("highlighted %q", got)
+	}
+}
+
 func TestFindingsOpenTheirFlow(t *testing.T) {
 	s := replaying(t, incident(), "").press("tab").shows("▸critical exfil.fragmented", "injection.hijack")
 	s.press("enter").shows("◇egress", "run r-12", "◆ source", "read_file", "● sink", "run r-13", "days later", "egress could stop it")

@@ -33,6 +33,8 @@ type echo struct {
 	text string
 	kind trace.SpanKind
 	at   *trace.Event
+	// again says that other steps use it too.
+	again bool
 }
 
 // An event that many steps copy from shows only the first of them.
@@ -56,8 +58,14 @@ func (t *timeline) addRecord(r *trace.Record) {
 		t.addMark(mark)
 	}
 	add := func(from *trace.Place, text string, kind trace.SpanKind) {
-		if from != nil && from.RunID == t.key.id && from.EventID != r.Event.ID && len(t.echoes[from.EventID]) < maxEchoes {
-			t.echoes[from.EventID] = append(t.echoes[from.EventID], echo{text, kind, r.Event})
+		if from == nil || from.RunID != t.key.id || from.EventID == r.Event.ID {
+			return
+		}
+		known := t.echoes[from.EventID]
+		if i := slices.IndexFunc(known, func(e echo) bool { return e.text == text }); i >= 0 {
+			known[i].again = known[i].again || known[i].at != r.Event
+		} else if len(known) < maxEchoes {
+			t.echoes[from.EventID] = append(known, echo{text: text, kind: kind, at: r.Event})
 		}
 	}
 	for _, span := range r.Facts.Spans {
