@@ -14,8 +14,8 @@ const (
 	diagramWidth, laneHeight = 900, 84
 	laneLabelWidth           = 130
 	nodeRadius               = 13
-	// A longer path is drawn as its start and its end.
-	firstNodes, lastNodes = 4, 2
+	// The last node is often a host name, which needs this much more room.
+	lastExtra = 70
 	// A character of a label is about this wide.
 	characterWidth = 7
 )
@@ -48,7 +48,7 @@ type arrow struct {
 
 func newDiagram(f *trace.Finding) diagram {
 	d := diagram{Width: diagramWidth, Nodes: nodesOf(f)}
-	column := (diagramWidth - laneLabelWidth) / max(1, len(d.Nodes))
+	column := (diagramWidth - laneLabelWidth - lastExtra) / max(1, len(d.Nodes))
 	var runs []string
 	for i := range d.Nodes {
 		n := &d.Nodes[i]
@@ -57,7 +57,11 @@ func newDiagram(f *trace.Finding) diagram {
 			runs, d.Height = append(runs, n.run), d.Height+laneHeight
 		}
 		n.X, n.Y = laneLabelWidth+i*column+column/2, slices.Index(runs, n.run)*laneHeight+24
-		n.Label, n.Below = clip(n.Label, column), clip(n.Below, column)
+		room := column
+		if i == len(d.Nodes)-1 {
+			n.X, room = n.X+lastExtra/2, column+lastExtra
+		}
+		n.Label, n.Below = clip(n.Label, room), clip(n.Below, room)
 		if i > 0 {
 			d.Arrows = append(d.Arrows, between(d.Nodes[i-1], *n))
 		}
@@ -67,16 +71,16 @@ func newDiagram(f *trace.Finding) diagram {
 
 func nodesOf(f *trace.Finding) []node {
 	var nodes []node
-	left := len(f.Path) - firstNodes - lastNodes
+	left := folded(f)
 	for i, hop := range f.Path {
 		switch {
-		case left < 2 || i < firstNodes || i >= firstNodes+left:
+		case i < firstHops || i >= firstHops+left:
 			below := fmt.Sprintf("%s, step %d", hop.Role, hop.Step)
 			if hop.Outcome != "" {
 				below = string(hop.Outcome)
 			}
 			nodes = append(nodes, node{Class: string(hop.Role), Sign: fmt.Sprint(i + 1), Label: hop.Label(), Below: below, run: hop.RunID})
-		case i == firstNodes:
+		case i == firstHops:
 			nodes = append(nodes, node{Class: "more", Sign: "⋯", Label: fmt.Sprintf("%d hops", left), run: f.Path[i-1].RunID})
 		}
 	}

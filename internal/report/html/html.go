@@ -31,8 +31,8 @@ var (
 const (
 	// Findings past this many get a row in the overview and no section.
 	maxSections = 200
-	// A longer path is folded after this many hops.
-	openHops = 8
+	// A longer path shows its start and its end, in the diagram and in the evidence.
+	firstHops, lastHops = 3, 2
 )
 
 type page struct {
@@ -56,10 +56,10 @@ type total struct {
 
 type section struct {
 	*trace.Finding
-	Diagram      diagram
-	Strip, Marks []explain.Mark
-	Chart        *chart
-	Open, Folded []step
+	Diagram             diagram
+	Strip, Marks        []explain.Mark
+	Chart               *chart
+	First, Folded, Last []step
 }
 
 type step struct {
@@ -135,12 +135,20 @@ func newSection(f *trace.Finding) section {
 	s := section{Finding: f, Diagram: newDiagram(f), Marks: explain.FindingMarks(f), Chart: newChart(f)}
 	s.Strip = explain.Strip(s.Marks)
 	for i, hop := range f.Path {
-		s.Open = append(s.Open, step{hop, i + 1, explain.Gap(f.Path[max(0, i-1)].Time, hop.Time)})
+		s.First = append(s.First, step{hop, i + 1, explain.Gap(f.Path[max(0, i-1)].Time, hop.Time)})
 	}
-	if len(s.Open) > openHops+1 {
-		s.Open, s.Folded = s.Open[:openHops], s.Open[openHops:]
+	if end := firstHops + folded(f); end > firstHops {
+		s.First, s.Folded, s.Last = s.First[:firstHops], s.First[firstHops:end], s.First[end:]
 	}
 	return s
+}
+
+// folded counts the hops in the middle of a path that are put away.
+func folded(f *trace.Finding) int {
+	if n := len(f.Path) - firstHops - lastHops; n > 1 {
+		return n
+	}
+	return 0
 }
 
 // part is text that a reader would see, or a spelling of what they would not.

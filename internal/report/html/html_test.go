@@ -89,8 +89,8 @@ func TestAFlowIsDrawn(t *testing.T) {
 		Findings: []trace.Finding{f, {Severity: trace.Low}, {Suppressed: "known"}},
 		Secrets:  []trace.Secret{{Name: "KEPT"}, {Name: "LOST", Channels: []trace.Channel{trace.ChannelDNS}}},
 	}, f)
-	page.says(t, "20 of 40 characters out", "egress would block (simulated) at step 2", "15 hops", "24 hours later", "1 finding of lower severity", "suppresses 1 finding")
-	for class, want := range map[string]int{"lane": 2, "node": 8, "arrow": 7, "hop": 21, "untested": 9} {
+	page.says(t, "20 of 40 characters out", "egress would block (simulated) at step 2", "16 hops", "24 hours later", "1 finding of lower severity", "suppresses 1 finding")
+	for class, want := range map[string]int{"lane": 2, "node": 7, "arrow": 6, "hop": 21, "untested": 9} {
 		if got := len(page.all(class)); got != want {
 			t.Errorf("%d of class %s, want %d", got, class, want)
 		}
