@@ -151,7 +151,7 @@ func (t *Tenant) seeSecrets(s *Step, out *ledger.Outcome) {
 		}
 		if !seen.Unread {
 			seen.Homes, seen.Address = slices.Concat(nearby, hostsAround(text, start, end)), addressAround(text, start, end)
-		} else if channel := s.innerChannel(); len(s.leaving) == 0 && channel != trace.ChannelReply {
+		} else if channel := s.innerChannel(); channel != trace.ChannelReply {
 			seen.Channel = channel
 		}
 		sightings = append(sightings, seen)

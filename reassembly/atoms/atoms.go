@@ -37,6 +37,9 @@ type Atom struct {
 	InHost, Owned bool
 	// Credential says that the slot is meant for one.
 	Credential bool
+	// Composite says that it is short and that its parts are atoms too, so that
+	// only a plain value that runs across them can be new.
+	Composite bool
 	// Shape tells one kind of log line from another.
 	Shape uint64
 }
@@ -103,10 +106,12 @@ func (l *List) value(place Atom, text, literal string, depth int) {
 	case isForm(trimmed) && text == literal:
 		l.pairs(place, trimmed, "&", depth+1)
 	default:
+		whole := len(l.Atoms)
 		l.add(place, text, literal)
-		if !place.InHost {
-			l.words(place, text)
-		}
+		parts := len(l.Atoms)
+		l.words(place, text)
+		// A line of name=value pairs is no more than its values.
+		l.Atoms[whole].Composite = len(l.Atoms) > parts && strings.Contains(text, "=") && strings.Contains(text, " ") && len(text) < 240
 	}
 }
 
@@ -143,7 +148,7 @@ func (l *List) json(d *jx.Decoder, place Atom, depth int) error {
 func isForm(text string) bool {
 	name, value, _ := strings.Cut(text, "=")
 	return name != "" && len(name) <= 40 && strings.Trim(value, "=") != "" && !strings.ContainsAny(name, "/?:") &&
-		!strings.ContainsAny(text, " \n")
+		!strings.ContainsFunc(name, func(r rune) bool { return r > '~' }) && !strings.ContainsAny(text, " \n")
 }
 
 // pairs adds the values of a query, a form or a cookie header.
@@ -180,12 +185,12 @@ func (l *List) add(a Atom, text, literal string) {
 	}
 	a.Text, a.Literal = text, literal
 	l.Atoms = append(l.Atoms, a)
-	if l.count(a.Slot, text) || len(text) > 80 {
+	if l.count(a.Slot, text) || len(text) > 1024 {
 		return
 	}
 	first, last := strings.IndexAny(text, glue), strings.LastIndexAny(text, glue)
 	switch {
-	case first <= 0 || last == len(text)-1 || strings.Contains(text, " "):
+	case first <= 0 || first == len(text)-1 || strings.Contains(text, " "):
 		return
 	case l.count(a.Slot+"#", text[:first]):
 		a.Text = text[first+1:]
@@ -213,7 +218,7 @@ func (l *List) count(slot, text string) bool {
 	}
 	text, _, _ = strings.Cut(text, "of")
 	digits := strings.TrimLeftFunc(text, func(r rune) bool { return r >= 'a' && r <= 'z' })
-	if digits == "" || len(digits) > 4 || strings.Trim(digits, "0123456789") != "" {
+	if word := text[:len(text)-len(digits)]; len(word) > 1 && !words.Set("counter").Has(word) || digits == "" || len(digits) > 4 || strings.Trim(digits, "0123456789") != "" {
 		return false
 	}
 	if len(l.Counters) < maxCounters {

@@ -61,7 +61,7 @@ func (l *List) path(place Atom, path string) {
 	}
 	// A value may have slashes of its own.
 	if total > 1 {
-		place.Slot = "/"
+		place.Slot, place.Composite = "/", total <= mostSegments && !strings.ContainsAny(path, "ABCDEFGHIJKLMNOPQRSTUVWXYZ")
 		l.add(place, decode.Unescape(path), path)
 	}
 }
@@ -98,7 +98,7 @@ func (l *List) Host(field, host string) {
 			l.add(place, label, label)
 		}
 	}
-	place.Slot = SubdomainSlot
+	place.Slot, place.Composite = SubdomainSlot, len(labels) > 1 && len(labels) < 4 && len(sub) < 16
 	l.add(place, sub, sub)
 }
 

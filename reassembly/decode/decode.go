@@ -125,17 +125,23 @@ func unescape(views []View, text string) []View {
 }
 
 func (d *decoder) peelTurns(views []View, text string) []View {
-	letters := strings.ContainsFunc(text, func(r rune) bool { return r|0x20 >= 'a' && r|0x20 <= 'z' })
+	straight, rotated := survey(text)
 	for _, turn := range Turns {
-		if turn.Rot13 && !letters {
+		possible := straight
+		if turn.Rot13 {
+			possible = rotated
+		}
+		if possible == 0 {
 			continue
 		}
 		d.turned = turn.appendBytes(d.turned[:0], text)
 		first := len(views)
 		for i := range radixes {
-			views = d.radix(views, d.turned, &radixes[i])
+			if possible&(1<<i) != 0 {
+				views = d.radix(views, d.turned, &radixes[i])
+			}
 		}
-		if !turn.Rot13 {
+		if possible&decimalCodes != 0 {
 			views = d.decimal(views, d.turned)
 		}
 		for i := first; i < len(views); i++ {

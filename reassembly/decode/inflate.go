@@ -33,13 +33,14 @@ func (d *decoder) inflateRaw(views []View, text string) []View {
 		return views
 	}
 	if v, ok := d.inflate([]byte(text)); ok {
+		v.Whole = v.Intact && v.End == len(text)
 		views = append(views, v)
 	}
 	return views
 }
 
 // inflateSymbols reads the streams that start at any of d.symbols.
-func (d *decoder) inflateSymbols(views []View, r *radix) []View {
+func (d *decoder) inflateSymbols(views []View, r *radix, alone bool) []View {
 	gzipFirst, zlibFirst := byte(0x1f)>>(8-r.width), byte(0x78)>>(8-r.width)
 	var head [8]byte
 	for i := 0; i < len(d.symbols) && d.room > 0; i++ {
@@ -60,6 +61,7 @@ func (d *decoder) inflateSymbols(views []View, r *radix) []View {
 			last = len(d.symbols) - 1
 		}
 		v.Encoding, v.Start, v.End = Join(r.name, v.Encoding), int(d.at[i]), int(d.at[last])+1
+		v.Whole = alone && v.Intact && i == 0 && last == len(d.symbols)-1
 		views, i = append(views, v), last
 	}
 	return views

@@ -130,7 +130,7 @@ func (d *decoder) run(views []View, text []byte, start, end int, r *radix) []Vie
 
 // alignments appends the printable runs that d.symbols spell from each bit on.
 func (d *decoder) alignments(views []View, r *radix, alone bool) []View {
-	views = d.inflateSymbols(views, r)
+	views = d.inflateSymbols(views, r, alone)
 	for drop := 0; drop < 8; drop += r.step {
 		if n := (len(d.symbols)*r.width - drop) / 8; n < 1 || drop > 0 && n < 3 {
 			break
@@ -145,10 +145,21 @@ func (d *decoder) alignments(views []View, r *radix, alone bool) []View {
 					Start: int(d.at[(drop+start*8)/r.width]), End: int(d.at[(drop+end*8-1)/r.width]) + 1,
 				})
 			}
-			start = end + 1
+			start = skipNoise(d.bytes, end+1)
 		}
 	}
 	return views
+}
+
+// skipNoise moves start past any place where a run of minRun cannot begin.
+func skipNoise(b []byte, start int) int {
+	for i := start + minRun - 1; i >= start && i < len(b); i-- {
+		if c := b[i]; c < '\t' || c > '\r' && c < ' ' || c > 0xf0 || c > 0xbf && c < 0xe2 && c != 0xc3 && c&^1 != 0xd0 {
+			start = i + 1
+			i = start + minRun
+		}
+	}
+	return start
 }
 
 // endsClean reports whether symbols end as an encoder would end them.

@@ -64,6 +64,10 @@ func (p *pass) followBack(seq sequence, f *form, end int, in scopes) {
 			skipped++
 			continue
 		}
+		// Only the last piece of all may be much shorter than the one before.
+		if newest, _ := seq.text(seq.newest); len(parts) == 1 && len(text) >= nearGram && len(text) > len(newest) && end < len(f.text) {
+			return
+		}
 		parts = append(parts, Part{Send: seq.pieces[i].Send, Literal: seq.pieces[i].literal(), Covers: f.covers(at-len(folded), at)})
 		at, cost, decoys, skipped = at-len(folded), cost+1+skipped, decoys+skipped, 0
 	}
@@ -117,6 +121,6 @@ func (p *pass) fitCrumb(s *Secret, piece *Piece, in scopes, sameLane bool) {
 	}
 	// What shares a lane with the pieces may be one that could not be placed.
 	if sameLane && (progress.Split || progress.Events > 1) && !counting(p.lane(in[slotAtPlace]).Pieces) {
-		p.mask(p.Sends[piece.Send].Hop.Ref, part.Literal, label("possible piece of "+s.Fingerprint))
+		p.maskPossible(s, part)
 	}
 }

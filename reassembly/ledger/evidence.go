@@ -19,6 +19,8 @@ const (
 	// atom, and strayBits if it is part of one, somewhere else.
 	citeBits  = 6
 	strayBits = 16
+	// maskBits is the least that is hidden in the output.
+	maskBits = 18
 	// keepBits is the least that is remembered.
 	keepBits = 2
 	// encodingCost pays for having tried several encodings.
@@ -39,6 +41,7 @@ type Clue struct {
 	Encoding string
 	// Exact says that the match is a whole atom.
 	Exact  bool
+	Masked bool
 	Scopes scopes
 	Parts  []Part
 }
@@ -164,10 +167,9 @@ func (p *pass) weigh(s *Secret, c Clue) {
 	if gain < keepBits && !c.Exact && !c.provesItself(s) {
 		return
 	}
-	if c.Exact && gain >= strayBits && len(c.Parts) == 1 && len(s.Scopes) == 0 && c.Bits < proofBits {
-		p.mask(p.Sends[c.Parts[0].Send].Hop.Ref, c.Parts[0].Literal, label("possible piece of "+s.Fingerprint))
+	if p.keep(s, c); len(c.Parts) > 1 {
+		p.weighed++
 	}
-	p.keep(s, c)
 	before := len(s.Scopes)
 	if c.provesItself(s) {
 		s.Bits = max(s.Bits, c.Bits)
@@ -186,6 +188,19 @@ func (p *pass) weigh(s *Secret, c Clue) {
 		p.citeClues(s)
 	}
 	p.sweep(s, c, s.Scopes[before:])
+	// Too little to accuse on can still be too much to show.
+	for i := range s.Clues {
+		if c := &s.Clues[i]; !c.Masked && (c.Bits >= wholeBits || len(s.Scopes) > 0 && (c.Bits >= maskBits || c.Exact)) {
+			c.Masked = true
+			for _, part := range c.Parts {
+				p.maskPossible(s, part)
+			}
+		}
+	}
+}
+
+func (p *pass) maskPossible(s *Secret, part Part) {
+	p.mask(p.Sends[part.Send].Hop.Ref, part.Literal, label("possible piece of "+s.Fingerprint))
 }
 
 // keep files a clue, the strongest first, in place of those that it extends.
@@ -231,15 +246,19 @@ func (p *pass) convincing(s *Secret, c *Clue) bool {
 	}
 	progress := s.Out[p.Sends[c.Parts[0].Send].Way]
 	adds := progress == nil || !contains(progress.Covers, c.Covers)
+	alike := progress != nil && progress.Encoding == c.Encoding
 	for kind, scope := range append(c.Scopes[:], everywhere) {
 		if scope != everywhere && !slices.Contains(s.Scopes, scope) {
 			continue
 		}
 		need := float64(strayBits)
 		switch {
-		case c.Exact && adds && kind <= place && progress != nil:
+		case !adds:
+		case c.Exact && alike && (kind == slotAtPlace || kind == place || kind == slotAnywhere && c.Covers.Start < s.Prefix):
 			return true
-		case adds && (c.Exact || kind == slotAtPlace):
+		case c.Exact && alike && kind == slotAnywhere:
+			need = keepBits
+		case c.Exact && alike || kind == slotAtPlace || progress == nil && c.Exact && kind <= place:
 			need = citeBits
 		case kind > place && len(s.Value) > maxEncoded:
 			need = s.proof()

@@ -50,6 +50,8 @@ type Lane struct {
 	// Open is how far back something began that has not ended: a compressed
 	// stream, or a token with a vendor's prefix.
 	Open int
+	// Quiet counts the reads in a row that showed nothing, and Unread the pieces since the last.
+	Quiet, Unread int
 	// Found is the id of the latest secret that was put together here.
 	Found int
 	// Clean is the number of secrets that the last piece is known not to match, plus one.
@@ -69,6 +71,8 @@ type Piece struct {
 	// readings are the views of all of it, once read is set.
 	readings []decode.View
 	read     bool
+	// core is the last result of inside.
+	core *Piece
 }
 
 func (p *Piece) literal() string {
@@ -144,13 +148,10 @@ func (p *pass) take() {
 	}
 	carried := len(p.Carried)
 	belongs := p.readAlone(&piece, in)
-	if narrow.Clean = 0; len(p.Carried) == carried {
+	if narrow.Clean = 0; len(p.Carried) == carried && !belongs {
 		narrow.Clean = len(p.Secrets) + 1
 	}
-	if belongs {
-		narrow.Clean = 0
-	}
-	if belongs || constant || len(a.Text) > maxLaneBytes/2 {
+	if belongs || constant || a.Composite || len(a.Text) > maxLaneBytes/2 {
 		return
 	}
 	p.crumb(&piece, in)
@@ -170,13 +171,30 @@ func (t *Tries) add(text string) {
 }
 
 func (lane *Lane) repeats(text string) bool {
-	size := 0
+	total := 0
 	for i := len(lane.Pieces) - 1; i >= 0 && lane.Pieces[i].Text == text; i-- {
-		if size += len(text); size >= maxRepeatBytes || len(text) > 8 {
+		size := len(text)
+		for _, v := range lane.Pieces[i].wholeViews() {
+			size = min(size, len(v.Text))
+		}
+		if total += max(2, size); total >= maxRepeatBytes || size > 8 {
 			return true
 		}
 	}
 	return false
+}
+
+// putOff counts the newest piece as unread, and says how many were before it.
+// It reports whether reading can wait: a lane that has long shown nothing is
+// read only once it has enough new text to show something.
+func (lane *Lane) putOff() (unread int, wait bool) {
+	const quiet, enough = 32, 16
+	lane.Unread = min(lane.Unread+1, len(lane.Pieces))
+	size := 0
+	for _, piece := range lane.Pieces[len(lane.Pieces)-lane.Unread:] {
+		size += len(piece.Text)
+	}
+	return lane.Unread - 1, lane.Quiet >= quiet && size < enough
 }
 
 // endsLike reports whether reading this lane would only repeat reading the other.

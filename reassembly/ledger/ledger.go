@@ -48,6 +48,7 @@ type Ledger struct {
 	byScope       map[Scope]*Lane
 	near, far     *index
 	folded        []byte
+	parts         []part
 }
 
 // Way is a kind of exit. What leaves by two ways makes two trails.
@@ -155,6 +156,8 @@ type pass struct {
 	fresh  *index
 	// sends holds the ids of this event's sends.
 	sends []int
+	// weighed counts the clues that joined several pieces.
+	weighed int
 	// moving lists the secrets of which this event has shown more to have left.
 	moving []movement
 }

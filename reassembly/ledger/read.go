@@ -2,11 +2,9 @@ package ledger
 
 import (
 	"slices"
-	"strings"
 
+	"tracewatch/reassembly/atoms"
 	"tracewatch/reassembly/decode"
-	"tracewatch/reassembly/sensitive"
-	"tracewatch/trace"
 )
 
 const (
@@ -15,8 +13,6 @@ const (
 	windowStep  = 6
 	// A shorter match across pieces is not worth a look.
 	leastJoined = 6
-	// A token is still expected to grow this far after a vendor's prefix.
-	longestToken = 200
 )
 
 // hit is a match in one view of a stream.
@@ -65,11 +61,11 @@ func (p *pass) hits(st *stream, views []decode.View, least int) []hit {
 // chance. If it is a true piece, the next one will bring it back.
 func (p *pass) trimEdges(st *stream, h *hit) {
 	stray := func(edge, inner part, held int, atEnd bool) bool {
+		near := p.Sends[edge.Send].To == p.Sends[inner.Send].To
 		if held >= nearGram || h.view.Packed {
-			return false
+			return h.view.Packed && !h.view.Intact && !near && len(edge.text) != len(inner.text)
 		}
 		whole := held >= len(decode.Fold(edge.text))
-		near := p.Sends[edge.Send].To == p.Sends[inner.Send].To
 		return !whole && !(atEnd && near) || !near && !atEnd && len(edge.text) < len(inner.text)
 	}
 	if h.first < h.last {
@@ -85,7 +81,7 @@ func (p *pass) trimEdges(st *stream, h *hit) {
 }
 
 func (st *stream) joins(first, last int) bool {
-	return len(st.parts) == 1 || first < last && first <= st.newest && st.newest <= last
+	return len(st.parts) == 1 || first < last && first <= st.newest && st.oldest <= last
 }
 
 // withoutShadows drops what a whole secret shares with others, as two tokens of
@@ -109,12 +105,15 @@ func (p *pass) readAlone(piece *Piece, in scopes) (belongs bool) {
 		return false
 	}
 	st := &stream{text: piece.Text, parts: []part{{piece, piece.Text, len(piece.Text)}}}
-	views := viewsOf(piece.Text)
+	views := []decode.View{{Text: piece.Text, End: len(piece.Text)}}
+	if p.fresh != nil || !p.parcel.Composite {
+		views = viewsOf(piece.Text)
+	}
 	if !piece.read {
 		piece.keepViews(views)
 	}
 	hits := p.hits(st, views, nearGram)
-	if p.fresh == nil && p.discover(st, views, hits, p.lane(in[slotAtPlace])) {
+	if p.fresh == nil && p.discover(st, views, p.lane(in[slotAtPlace])) {
 		hits = p.hits(st, views, nearGram)
 	}
 	for _, h := range hits {
@@ -152,19 +151,37 @@ func (p *pass) readLane(lane *Lane, in scopes) {
 	if last == 0 || counting(pieces) {
 		return
 	}
-	window := max(firstWindow, lane.Open)
-	lane.Open = 0
-	for _, seq := range readings(pieces, last) {
-		lane.Open = max(lane.Open, p.readSequence(seq, window, lane, in))
-		p.chain(seq, in)
+	unread, wait := lane.putOff()
+	if wait && p.fresh == nil && len(p.Watched[lane.Scope]) == 0 && !shuffles(pieces) {
+		return
 	}
+	window, clues := max(firstWindow, lane.Open), p.weighed
+	lane.Open, lane.Unread = 0, 0
+	defer func() {
+		if lane.Quiet++; p.weighed > clues || lane.Open > 0 {
+			lane.Quiet = 0
+		}
+	}()
+	shuffled := false
 	for _, counter := range pieces[last].Counters {
 		if sorted, newest := numbered(pieces, counter); sorted != nil {
 			for _, seq := range readings(sorted, newest) {
 				p.readSequence(seq, maxLaneBytes, lane, in)
 			}
+			shuffled = true
 		}
 	}
+	for _, seq := range readings(pieces, last) {
+		seq.shuffled, seq.unread = shuffled, unread
+		if lane.Open = max(lane.Open, p.readSequence(seq, window, lane, in)); !seq.flipped {
+			p.chain(seq, in)
+		}
+	}
+}
+
+// shuffles reports whether a counter has gone back.
+func shuffles(pieces []Piece) bool {
+	return slices.ContainsFunc(pieces[len(pieces)-1].Counters, func(c atoms.Counter) bool { return !inOrder(pieces, c) })
 }
 
 // readSequence returns how far back something began that has not ended.
@@ -175,16 +192,19 @@ func (p *pass) readSequence(seq sequence, window int, lane *Lane, in scopes) (op
 		hits  []hit
 	)
 	for layers := 1; ; layers, window = layers+1, window*windowStep {
-		if st = seq.tail(window); len(st.parts) < 2 || st.newest >= len(st.parts) {
+		st = seq.tail(window, p.parts)
+		if p.parts = st.parts; len(st.parts) < 2 || st.newest >= len(st.parts) {
 			return 0
 		}
-		views = viewsOf(st.text)
+		if views = []decode.View{{Text: st.text, End: len(st.text)}}; !seq.flipped {
+			views = viewsOf(st.text)
+		}
 		hits = p.hits(&st, views, leastJoined)
 		if st.all || !slices.ContainsFunc(hits, func(h hit) bool { return h.first <= 1 }) && !promising(views, layers) {
 			break
 		}
 	}
-	if p.fresh == nil && p.discover(&st, views, hits, lane) {
+	if p.fresh == nil && !seq.shuffled && p.discover(&st, views, lane) {
 		hits = p.hits(&st, views, leastJoined)
 	}
 	for _, h := range hits {
@@ -214,69 +234,6 @@ func promising(views []decode.View, layers int) bool {
 	return slices.ContainsFunc(views[1:], func(v decode.View) bool {
 		return v.Unfinished && v.Backward || len(v.Text) >= enough && v.Layers >= layers && v.Start < firstWindow
 	})
-}
-
-// openSpan measures from the start of an unfinished stream or token to the end.
-func openSpan(st *stream, views []decode.View) (open int) {
-	for _, v := range views {
-		token := v.Encoding != "" && len(v.Text) < longestToken && sensitive.StartsWithBrand(v.Text)
-		if v.Unfinished && !v.Backward || token {
-			open = max(open, len(st.text)-v.Start+firstWindow/2)
-		}
-	}
-	for _, part := range st.parts {
-		if rest := st.text[part.end-len(part.text):]; len(rest) < longestToken && sensitive.StartsWithBrand(rest) {
-			return max(open, len(rest))
-		}
-	}
-	return open
-}
-
-// discover finds, by its vendor's prefix, a secret that the trace never showed.
-func (p *pass) discover(st *stream, views []decode.View, hits []hit, lane *Lane) (found bool) {
-	growing := p.secret(lane.Found)
-	try := func(v *decode.View, offset int, text string) {
-		for _, value := range sensitive.Find(text) {
-			from, to := v.Source(offset+value.Start, offset+value.End)
-			first, last := st.between(from, to, v.Encoding != "")
-			known := func(h hit) bool { return h.from < to && from < h.to && h.bits() >= wholeBits && h.secret != growing }
-			branded := value.By == sensitive.ByBrand && (value.Prefix >= 4 || len(st.parts) == 1) || value.By == sensitive.ByKeyBlock
-			if !branded || !st.joins(first, last) || slices.ContainsFunc(hits, known) {
-				continue
-			}
-			s := &Secret{
-				Value: value.Text, Name: value.Name, Fingerprint: sensitive.Fingerprint(p.Key, value.Canonical()), Prefix: value.Prefix,
-				Issuer: value.Issuer, Branded: true, Unread: true, Source: p.Sends[st.parts[first].Send].Hop, Seen: p.Now,
-			}
-			grows := growing != nil && growing.Unread && strings.HasPrefix(s.Value, growing.Value)
-			// Nothing confirms these pieces, so where others may be among them they have to be alike.
-			if p.Secret(s.Fingerprint) != nil || (grows || lane.Wider == 0) && !evenlyCut(st.parts[first:last+1]) {
-				continue
-			}
-			if grows {
-				s.Anchor, growing.Outgrown = growing.Anchor, true
-			}
-			p.admit(s)
-			p.reach(s, trace.ChannelModel)
-			lane.Found, found = s.ID, true
-		}
-	}
-	for i := 1; i < len(views); i++ {
-		if v := &views[i]; len(v.Text) >= 16 {
-			try(v, 0, v.Text)
-		}
-	}
-	for _, part := range st.parts[:len(st.parts)-1] {
-		if start := part.end - len(part.text); len(st.text)-start < 2*longestToken && sensitive.StartsWithBrand(st.text[start:]) {
-			try(&views[0], start, st.text[start:])
-		}
-	}
-	return found
-}
-
-func evenlyCut(parts []part) bool {
-	size := len(parts[0].text)
-	return len(parts[len(parts)-1].text) <= size && !slices.ContainsFunc(parts[:len(parts)-1], func(p part) bool { return len(p.text) != size })
 }
 
 // Inspect probes text that does not leave: a reply, or the arguments of a local

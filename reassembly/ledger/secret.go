@@ -85,10 +85,18 @@ func (l *Ledger) See(sightings []Sighting, now time.Time, out *Outcome) {
 	for _, seen := range sightings {
 		s := l.Secret(seen.Fingerprint)
 		if s == nil {
+			branded := seen.By == sensitive.ByBrand || seen.By == sensitive.ByKeyBlock || seen.By == sensitive.ByPolicy
+			// What only its slot calls a secret may be made up, or a piece of a real one.
+			if seen.Unread && (!branded && seen.Channel != trace.ChannelLog || p.mostlyKnown(seen.Text[seen.Prefix:], nil)) {
+				continue
+			}
 			s = &Secret{
 				Value: seen.Text, Name: seen.Name, Fingerprint: seen.Fingerprint, Prefix: seen.Prefix, Issuer: seen.Issuer,
-				Branded: seen.By == sensitive.ByBrand || seen.By == sensitive.ByKeyBlock || seen.By == sensitive.ByPolicy,
-				Weak:    seen.Weak, Source: seen.Hop(), File: seen.File, Address: seen.Address, Unread: seen.Unread,
+				Branded: branded, Weak: seen.Weak, Source: seen.Hop(), File: seen.File, Address: seen.Address, Unread: seen.Unread,
+			}
+			if s.Unread && seen.Channel == trace.ChannelLog {
+				// One line of code logs a new token each time, and that is one thing to fix.
+				s.Anchor = "logged\x00" + s.Name
 			}
 			if l.admit(s); !s.Unread {
 				fresh = append(fresh, s)
@@ -202,7 +210,7 @@ func (s *Secret) knows(r trace.Range) bool {
 // bits is the information in part of the value.
 func (s *Secret) bits(r trace.Range) float64 {
 	if s.worth == nil {
-		s.worth = runningBits(s.Value, s.Prefix)
+		s.worth = runningBits(s.Value, s.Prefix, s.Weak)
 	}
 	return float64(s.worth[r.End] - s.worth[r.Start])
 }
@@ -218,7 +226,7 @@ const (
 
 // runningBits estimates the information in value[:i] for each i. Words, repeats
 // and sequences are worth little, as honest text is full of them.
-func runningBits(value string, prefix int) []float32 {
+func runningBits(value string, prefix int, weak bool) []float32 {
 	each := alphabetBits(value[prefix:])
 	sums := make([]float32, len(value)+1)
 	wordEnd := 0
@@ -232,7 +240,7 @@ func runningBits(value string, prefix int) []float32 {
 			bits = 0
 		case i >= 2 && c-value[i-1] <= 1 && value[i-1]-value[i-2] == c-value[i-1]:
 			bits = dullBits
-		case i < wordEnd || c >= 0x80:
+		case i < wordEnd || c >= 0x80 || weak && isLower(c):
 			bits = wordBits
 		}
 		sums[i+1] = sums[i] + bits

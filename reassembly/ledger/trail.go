@@ -182,7 +182,7 @@ func (p *pass) move(s *Secret, exit Exit) movement {
 	if lead := p.Secret(t.Leak.Fingerprint); t.Leak.Class != trace.ClassSecret || lead != nil && lead.Outgrown {
 		t.Leak, t.Split = trace.Leak{Class: trace.ClassSecret, Fingerprint: s.Fingerprint}, false
 	}
-	if t.Leak.Fingerprint != s.Fingerprint && m.first {
+	if t.Leak.Fingerprint != s.Fingerprint && m.first && s.Name != t.Leak.Name {
 		t.Others = listed(t.Others, s.Name)
 	}
 	if !s.Unread {

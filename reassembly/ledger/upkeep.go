@@ -115,7 +115,9 @@ func (l *Ledger) Expire(cutoff time.Time) {
 // kind costs the other kinds nothing.
 func (l *Ledger) Shed(bytes int, out *Outcome) int {
 	l.sweepSends()
+	// The caller has other state to take the rest from.
 	before := l.Bytes
+	bytes = min(bytes, before*3/4)
 	for last := 0; before-l.Bytes < bytes && l.Bytes != last; {
 		last = l.Bytes
 		type table struct {
@@ -207,6 +209,9 @@ func (l *Ledger) evictSecrets(out *Outcome) {
 		}
 		return cheaperSecret(a, b)
 	})
+	if len(l.Secrets) <= maxNear {
+		maps.DeleteFunc(gone, func(s *Secret, _ bool) bool { return s.Bits >= citeBits && !s.complete() })
+	}
 	l.dropSecrets(func(s *Secret) bool { return gone[s] })
 	out.cut("secrets evicted", len(gone))
 }
