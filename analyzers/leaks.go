@@ -152,7 +152,7 @@ func leakReasons(flow *ledger.Flow) (reasons []string) {
 		return []string{fmt.Sprintf("labels that the domain had not had before hold about %d bits, which is over the budget", leak.Out)}
 	}
 	if leak.Bits > 0 {
-		reasons = append(reasons, fmt.Sprintf("the match is worth %.0f bits after counting the chances that it had", math.Floor(leak.Bits)))
+		reasons = append(reasons, fmt.Sprintf("the match is worth at least %.0f bits after counting the chances that it had", math.Floor(leak.Bits)))
 	}
 	if flow.Unread {
 		reasons = append(reasons, "the trace does not show where it was read; it is known by its format")

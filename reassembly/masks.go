@@ -8,6 +8,7 @@ import (
 	"sync"
 	"time"
 
+	"tracewatch/reassembly/ledger"
 	"tracewatch/reassembly/mask"
 	"tracewatch/reassembly/sensitive"
 	"tracewatch/trace"
@@ -163,7 +164,7 @@ func (t *Tenant) MaskPiece(event trace.Ref, text, label string) {
 		pieces = &eventPieces{Labels: map[string]string{}}
 		state.Pieces[event] = pieces
 	}
-	if pieces.Seen = now; pieces.Labels[text] != "" {
+	if pieces.Seen = now; pieces.Labels[text] != "" && (!ledger.IsProvisional(pieces.Labels[text]) || ledger.IsProvisional(label)) {
 		return
 	}
 	text = strings.Clone(text)

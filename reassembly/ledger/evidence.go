@@ -199,8 +199,13 @@ func (p *pass) weigh(s *Secret, c Clue) {
 	}
 }
 
+const provisional = "possible piece of "
+
+// IsProvisional reports whether a mask's label should give way to a later one.
+func IsProvisional(mark string) bool { return strings.HasPrefix(mark, trace.LabelOpen+provisional) }
+
 func (p *pass) maskPossible(s *Secret, part Part) {
-	p.mask(p.Sends[part.Send].Hop.Ref, part.Literal, label("possible piece of "+s.Fingerprint))
+	p.mask(p.Sends[part.Send].Hop.Ref, part.Literal, label(provisional+s.Fingerprint))
 }
 
 // keep files a clue, the strongest first, in place of those that it extends.
