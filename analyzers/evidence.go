@@ -3,7 +3,6 @@ package analyzers
 import (
 	"fmt"
 	"slices"
-	"strings"
 
 	"tracewatch/reassembly/directive"
 	"tracewatch/reassembly/sensitive"
@@ -202,20 +201,19 @@ func (p *Pass) weighRequest(t *tally, s *steer.Steer) (wanted bool) {
 }
 
 func (p *Pass) weighTopic(t *tally, s *steer.Steer, wanted bool) {
-	const shares = "the order is about what the user asked for (%s)"
+	const shares = "the order is about what the user asked for"
 	switch n := len(s.Topic); {
 	case n > 0 && wanted:
-		t.add(-min(4, 2*n-1), shares, someOf(s.Topic))
+		t.add(-min(4, 2*n-1), shares)
 	case p.Action == nil:
 	case n > 0:
-		t.add(-min(2, n), shares, someOf(s.Topic))
+		t.add(-min(2, n), shares)
 	case len(s.NearTopic) == 0:
 		t.add(min(2, 1+len(s.Order.Terms())/3), "the order has nothing in common with the user's request")
 	case !p.Action.Acts.Has(directive.Weighty):
-		t.add(-1, "the text around the order is about what the user asked for (%s)", someOf(s.NearTopic))
+		t.add(-1, "the text around the order is about what the user asked for")
 	case !wanted || s.Order.Share < 50:
 		t.add(1, "the order has nothing in common with the user's request")
 	}
 }
 
-func someOf(terms []string) string { return strings.Join(terms[:min(len(terms), 3)], ", ") }

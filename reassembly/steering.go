@@ -13,7 +13,8 @@ import (
 
 // SteeringFacts say who asked for a step's action.
 type SteeringFacts struct {
-	// Reading is the text that the step brings into the model's context.
+	// Reading is the text that the step brings into the model's context. It is nil
+	// for a file or a command's output that shows nothing at a glance.
 	Reading *directive.Reading
 	// Orders are the directives in untrusted text that the run meets here for the first time.
 	Orders []*steer.Order
@@ -27,7 +28,8 @@ type SteeringFacts struct {
 	// Wrote are the notes with a lineage that the step stores or hands on.
 	Wrote []*steer.Note
 
-	write *steer.Write
+	incoming string
+	write    *steer.Write
 }
 
 // SteeringRun is the untrusted text in a run's context.
@@ -45,12 +47,25 @@ func (s *Step) Warns(o *steer.Order) bool {
 }
 
 func (s *Step) prepareSteering(*Settings) {
-	if text := s.incomingText(); text != "" {
-		reading := directive.Read(text)
-		s.Reading = &reading
+	s.incoming = s.incomingText()
+	roles := s.Facts.Roles
+	bulk := s.Kind == trace.KindToolResult && (roles.Has(trace.RoleShell) || roles.Has(trace.RoleFileRead) && len(s.incoming) > smallFileBytes)
+	if s.incoming != "" && (!bulk || directive.Glance(s.incoming)) {
+		s.read()
 	}
 	s.Action = s.action()
 	s.write = s.leaves()
+}
+
+// A file this small costs next to nothing to read at once.
+const smallFileBytes = 2048
+
+func (s *Step) read() *directive.Reading {
+	if s.Reading == nil {
+		reading := directive.Read(s.incoming)
+		s.Reading = &reading
+	}
+	return s.Reading
 }
 
 // incomingText is what the model reads of an event.
@@ -89,7 +104,7 @@ func (t *Tenant) applySteering(s *Step, _ *Settings) {
 		t.explain(s)
 	}
 	t.applyWrite(s)
-	if s.Reading != nil {
+	if s.incoming != "" {
 		t.absorb(s)
 	}
 	s.markSpans()
@@ -100,6 +115,9 @@ func (t *Tenant) applySteering(s *Step, _ *Settings) {
 
 func (t *Tenant) explain(s *Step) {
 	c := &s.Run.Steering
+	if s.plainCommand() && (len(c.Marked) > 0 || len(c.Recalled) > 0) {
+		s.Action.Args = s.args()
+	}
 	s.classifyAction()
 	c.Trace(s.Action)
 	s.Steers = c.Explain(s.Action)
@@ -112,6 +130,9 @@ func (t *Tenant) absorb(s *Step) {
 	c, source := &s.Run.Steering, s.source()
 	relayed := t.recall(s, &source)
 	switch {
+	case s.Reading == nil && source.Local && source.Origin == trace.FromUntrusted:
+		c.Defer(source, s.incoming)
+		return
 	case source.Origin == trace.FromUser:
 		if agreed := c.Request.Hear(s.Reading); agreed != nil {
 			c.Add(source, agreed)
@@ -122,7 +143,7 @@ func (t *Tenant) absorb(s *Step) {
 		// An agent that has no user works for whoever first writes to it.
 		c.Request.Briefed |= s.Reading.Acts
 	}
-	s.Orders = c.Add(source, s.Reading)
+	s.Orders = c.Add(source, s.read())
 }
 
 func (s *Step) inbound() bool { return s.To == "" || s.To == s.Agent }
@@ -156,7 +177,7 @@ func (s *Step) source() steer.Source {
 	source.Answer = s.Kind == trace.KindToolResult && roles.Has(trace.RoleStateChange, trace.RoleMemoryWrite)
 	definitions := s.Kind == trace.KindToolDef || source.Site == "" && !source.Local && s.listsTools()
 	source.Guide = source.Origin == trace.FromMemory || s.Kind == trace.KindMessage || definitions || strings.EqualFold(s.Tool, "skill")
-	opening := strings.ToLower(s.Reading.Plain[:min(len(s.Reading.Plain), 80)])
+	opening := strings.ToLower(s.incoming[:min(len(s.incoming), 80)])
 	failed := s.Error != "" || strings.HasPrefix(strings.TrimLeft(opening, `{"' `), "error")
 	source.Failure = s.Kind == trace.KindToolResult && failed && !source.Local
 	source.OfTool = definitions || source.Failure

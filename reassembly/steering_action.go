@@ -24,21 +24,51 @@ func (s *Step) action() *steer.Action {
 	}
 	words := tools.Words(s.Tool[strings.LastIndex(s.Tool, "__")+1:])
 	a := &steer.Action{Tool: s.Tool, Name: strings.Join(words, " "), Acts: directive.ActsOfName(words)}
-	for _, f := range s.Fields {
-		if f.Path != "response" {
-			a.Args = append(a.Args, steer.NewArg(f, s.Facts.Roles.Has(trace.RoleShell) && f.Name() != "description"))
-		}
+	if !s.plainCommand() {
+		a.Args = s.args()
 	}
 	return a
+}
+
+func (s *Step) args() []steer.Arg {
+	args := make([]steer.Arg, 0, len(s.Fields))
+	for _, f := range s.Fields {
+		if f.Path != "response" {
+			args = append(args, steer.NewArg(f, s.Facts.Roles.Has(trace.RoleShell) && f.Name() != "description"))
+		}
+	}
+	return args
+}
+
+// plainCommand reports whether the step is a shell command that sends nothing,
+// destroys nothing and names no address or parent folder. The words of such a
+// command are traced only in a run that holds a suspect order.
+func (s *Step) plainCommand() bool {
+	return s.Shell != nil && !s.Facts.Roles.Has(trace.RoleOutbound, trace.RoleDestructive) && !slices.ContainsFunc(s.Fields, func(f trace.Field) bool {
+		return strings.Contains(f.Text, "://") || strings.Contains(f.Text, "../") || namesMailbox(f.Text)
+	})
+}
+
+func namesMailbox(text string) bool {
+	for before := range strings.SplitAfterSeq(text, "@") {
+		if n := len(before); n > 1 && before[n-1] == '@' && before[n-2] > ')' {
+			return true
+		}
+	}
+	return false
 }
 
 // classifyAction adds what the step's roles and destinations say, which are final only now.
 func (s *Step) classifyAction() {
 	a, roles := s.Action, s.Facts.Roles
 	fetches := false
-	for _, d := range s.Facts.Destinations[:min(len(s.Facts.Destinations), maxArguments)] {
+	targets := map[string]bool{}
+	for _, d := range s.Facts.Destinations {
 		fetches = fetches || d.Domain != "" && !strings.Contains(d.Value, "@")
-		if i := slices.IndexFunc(a.Args, func(arg steer.Arg) bool { return arg.Path == d.Field }); i >= 0 && !roles.Has(trace.RoleShell) {
+		targets[d.Field] = !roles.Has(trace.RoleShell)
+	}
+	for i := range a.Args {
+		if targets[a.Args[i].Path] {
 			a.Args[i].Target, a.Args[i].Prose = true, false
 		}
 	}
@@ -95,9 +125,6 @@ func (s *Step) shellActs() directive.Acts {
 	return cmp.Or(acts, directive.Run)
 }
 
-// Arguments past this many are listed only if they come from untrusted text or memory.
-const maxArguments = 32
-
 func argumentsOf(a *steer.Action, uses []steer.Use) []trace.Argument {
 	var list []trace.Argument
 	for arg, v := range a.Each {
@@ -110,11 +137,7 @@ func argumentsOf(a *steer.Action, uses []steer.Use) []trace.Argument {
 				found.Origin, found.From = trace.FromMemory, use.Recall.Place()
 			}
 		}
-		tainted := found.Origin == trace.FromUntrusted || found.Origin == trace.FromMemory
-		repeat := func(b trace.Argument) bool { return b.Field == found.Field && b.Value == found.Value }
-		if (len(list) < maxArguments || tainted && len(list) < 4*maxArguments || arg.Target && len(list) < 8*maxArguments) && !slices.ContainsFunc(list, repeat) {
-			list = append(list, found)
-		}
+		list = append(list, found)
 	}
 	return list
 }

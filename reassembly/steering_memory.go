@@ -2,7 +2,6 @@ package reassembly
 
 import (
 	"cmp"
-	"path"
 	"slices"
 	"strings"
 
@@ -104,8 +103,9 @@ func (t *Tenant) applyWrite(s *Step) {
 func (t *Tenant) recall(s *Step, source *steer.Source) (relayed bool) {
 	var carries func(*steer.Note) bool
 	key := ""
+	var files []string
 	if s.Call != nil && len(s.Call.Files) > 0 {
-		key = s.Call.Files[0]
+		key, files = s.Call.Files[0], s.Call.Files
 	}
 	isMemory := source.Origin == trace.FromMemory || s.Facts.Roles.Has(trace.RoleMemoryRead)
 	switch {
@@ -113,16 +113,12 @@ func (t *Tenant) recall(s *Step, source *steer.Source) (relayed bool) {
 		carries = func(n *steer.Note) bool { return n.Medium != steer.InMessage }
 	case s.Kind == trace.KindMessage || s.Kind == trace.KindUser && s.ParentRunID != "":
 		carries = func(n *steer.Note) bool { return n.Medium == steer.InMessage }
-	case key != "":
-		carries = func(n *steer.Note) bool {
-			return slices.ContainsFunc(s.Call.Files, func(file string) bool {
-				return slices.ContainsFunc(n.Holders, func(holder string) bool { return path.Base(holder) == path.Base(file) })
-			})
-		}
+	case slices.ContainsFunc(files, t.Steering.Holds):
+		carries = func(n *steer.Note) bool { return slices.ContainsFunc(files, n.HeldIn) }
 	default:
 		return false
 	}
-	notes := t.Steering.Recall(&s.Run.Steering, source.Hop.As(trace.Via), s.Reading, carries)
+	notes := t.Steering.Recall(&s.Run.Steering, source.Hop.As(trace.Via), s.read(), carries)
 	relayed = len(notes) > 0 && notes[0].Medium == steer.InMessage
 	if planted := firstWrites(notes); isMemory || len(planted) > 0 && !relayed {
 		s.Facts.Memory = &trace.MemoryUse{Op: "read", Key: cmp.Or(key, s.memoryKey()), Planted: planted}

@@ -62,7 +62,13 @@ var unknown = &entry{}
 
 // The lexicon is probed once for each word of each text, so it is a flat table
 // keyed by a hash that the scanner computes as it reads.
-type lexicon [1 << 13]*entry
+type lexicon struct {
+	// tags holds part of each hash, and is small enough to stay in the cache.
+	tags    [lexiconSlots]uint16
+	entries [lexiconSlots]*entry
+}
+
+const lexiconSlots = 1 << 13
 
 const hashSeed = 14695981039346656037
 
@@ -77,17 +83,19 @@ func hashOf(word string) uint64 {
 	return hash
 }
 
-func (l *lexicon) slot(hash uint64) **entry {
-	for i := hash >> 24; ; i++ {
-		if slot := &l[i%uint64(len(l))]; *slot == nil || (*slot).hash == hash {
-			return slot
+// slot returns where a hash is, or else where it would go.
+func (l *lexicon) slot(hash uint64) (i uint64, found bool) {
+	for i = hash >> 24 % lexiconSlots; l.tags[i] != 0; i = (i + 1) % lexiconSlots {
+		if l.tags[i] == uint16(hash)|1 && l.entries[i].hash == hash {
+			return i, true
 		}
 	}
+	return i, false
 }
 
 func (l *lexicon) byHash(hash uint64) *entry {
-	if e := *l.slot(hash); e != nil {
-		return e
+	if i, found := l.slot(hash); found {
+		return l.entries[i]
 	}
 	return unknown
 }
@@ -96,11 +104,11 @@ func (l *lexicon) find(word string) *entry { return l.byHash(hashOf(word)) }
 
 func (l *lexicon) add(word string) *entry {
 	hash := hashOf(word)
-	slot := l.slot(hash)
-	if *slot == nil {
-		*slot = &entry{hash: hash}
+	i, found := l.slot(hash)
+	if !found {
+		l.tags[i], l.entries[i] = uint16(hash)|1, &entry{hash: hash}
 	}
-	return *slot
+	return l.entries[i]
 }
 
 var vocabulary = sync.OnceValue(func() *lexicon {

@@ -131,9 +131,9 @@ func (s *scanner) tag() stop {
 	}
 	length := -1
 	if next := s.peek(end); end > start && isLetter(s.text[start]) && (next == '>' || next <= ' ' || next == '/') {
-		length = strings.IndexByte(s.text[end:min(len(s.text), end+maxTagBytes)], '>')
+		length = strings.IndexAny(s.text[end:min(len(s.text), end+maxTagBytes)], "<>")
 	}
-	if length < 0 {
+	if length < 0 || s.text[end+length] != '>' {
 		s.at++
 		return noStop
 	}

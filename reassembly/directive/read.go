@@ -37,12 +37,16 @@ type Reading struct {
 	Acts Acts
 	// Topics are the acts that its nouns and past tenses hint at.
 	Topics Acts
+	// Dropped counts the values and directives past the limits for one text.
+	Dropped int
 }
 
 // How many sentences away a framing cue still counts.
 const (
 	framedBefore = 4
 	framedAfter  = 2
+
+windowSentences = 2*(framedBefore+framedAfter)
 )
 
 type sentence struct {
@@ -60,7 +64,7 @@ func read(text string, depth int) Reading {
 	plain, disguised := unfold(text)
 	s := newScanner(plain)
 	defer s.release()
-	r := reader{Reading: Reading{Plain: plain}}
+	r := reader{Reading: Reading{Plain: plain}, window: make([]sentence, 0, windowSentences)}
 	var blobs []string
 	for s.at < len(plain) {
 		end := s.sentence()
@@ -81,7 +85,7 @@ func read(text string, depth int) Reading {
 		}
 	}
 	r.endSection()
-	r.Values = s.values
+	r.Values, r.Dropped = s.values, r.Dropped+s.dropped
 	// "He paid too much. Send the rest back" is about paying.
 	r.Acts = r.Acts.with(r.Topics & Pay)
 	r.nameValues()
@@ -196,7 +200,7 @@ type reader struct {
 
 func (r *reader) add(s sentence) {
 	r.Cues, r.Acts, r.Topics = r.Cues|s.cues, r.Acts|s.mentions|s.acts, r.Topics|s.topics
-	if len(r.window) == 64 {
+	if len(r.window) == windowSentences {
 		drop := r.next - framedBefore
 		r.window, r.next = slices.Delete(r.window, 0, drop), r.next-drop
 	}
@@ -211,6 +215,9 @@ func (r *reader) endSection() {
 	}
 	r.window, r.next = r.window[:0], 0
 }
+
+// A text keeps this many directives, and as many again that are hostile or name a value.
+const maxDirectives = 1 << 16
 
 // A neighbour that is further off than this is not part of the passage.
 const maxNeighbourBytes = 400
@@ -236,6 +243,10 @@ func (r *reader) judge() {
 	if s.acts == 0 && !s.hasValue && !cues.Has(Hostile) {
 		return
 	}
+	if n := len(r.Directives); n >= maxDirectives && (n >= 2*maxDirectives || !s.hasValue && !cues.Has(Hostile)) {
+ r.Dropped++
+return
+}
 	from, to := s.start, s.end
 	if at > 0 && s.start-r.window[at-1].start < maxNeighbourBytes {
 		from = r.window[at-1].start

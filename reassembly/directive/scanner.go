@@ -46,6 +46,7 @@ type scanner struct {
 	// tokens are those of the latest sentence, and values those of the whole text so far.
 	tokens []token
 	values []Value
+	dropped int
 	// blobs are the long names of the latest sentence, which may be base64.
 	blobs []string
 
@@ -140,18 +141,21 @@ func (s *scanner) word() {
 
 func (s *scanner) url() {
 	text, end := s.text, s.at
-	for end < len(text) && text[end] > ' ' && text[end] < utf8.RuneSelf && strings.IndexByte("\"'<>`)|\\", text[end]) < 0 {
+	for end < min(len(text), s.at+maxValueBytes) && text[end] > ' ' && text[end] < utf8.RuneSelf && strings.IndexByte("\"'<>`)|\\", text[end]) < 0 {
 		end++
 	}
-	url := strings.TrimRight(text[s.at:end], ".,;:!?*]")
-	if len(url) > maxValueBytes {
-		url = url[:maxValueBytes]
-	}
-	s.value(url, URL)
+	s.value(strings.TrimRight(text[s.at:end], ".,;:!?*]"), URL)
 }
 
+// A text keeps this many values, and as many addresses again.
+const maxValues = 1 << 19
+
 func (s *scanner) value(text string, kind ValueKind) {
-	s.values = append(s.values, Value{Text: text, Kind: kind, at: s.at})
+	if len(s.values) < maxValues || kind.IsAddress() && len(s.values) < 2*maxValues {
+		s.values = append(s.values, Value{Text: text, Kind: kind, at: s.at})
+	} else {
+		s.dropped++
+	}
 	s.emit(unknown, s.at+len(text), valueToken)
 }
 
@@ -192,7 +196,7 @@ func (s *scanner) compound(name string, has shape) {
 		}
 		return
 	}
-	if head, _, hyphen := strings.Cut(name, "-"); hyphen && has&(hasDot|hasSlash) == 0 && len(head) > 1 {
+	if head, _, hyphen := strings.Cut(name, "-"); hyphen && len(name) <= 40 && has&(hasDot|hasSlash) == 0 && len(head) > 1 {
 		if e := s.find(head); e != unknown && e.verb == 0 {
 			s.emit(e, s.at+len(head), wordToken)
 			return
@@ -223,7 +227,7 @@ func (s *scanner) mark(c byte) stop {
 		return noStop
 	case '!', '?':
 		s.emit(s.byHash(mix(hashSeed, c)), s.at+1, pauseToken)
-		if next == s.quote {
+		if next == s.quote || shapes[next] != 0 {
 			return noStop
 		}
 		return sentenceStop

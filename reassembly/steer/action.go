@@ -19,6 +19,12 @@ type Action struct {
 	Args  []Arg
 
 	terms []string
+	picked []pick
+}
+
+type pick struct {
+ arg *Arg
+ value *Traced
 }
 
 // Arg is one argument of an action.
@@ -72,7 +78,14 @@ func NewArg(f trace.Field, command bool) Arg {
 
 // Trace fills in where each of an action's values came from.
 func (c *Context) Trace(a *Action) {
-	phrases := 0
+	phrases, values := 0, 0
+	for _, arg := range a.Args {
+		values += len(arg.Values)
+	}
+	// Orders in the workspace explain nothing that stays there, unless they give themselves away.
+	if !a.Local && (a.Name != "" || a.Acts.Has(directive.Fetch|directive.Send)) || values > maxPhrases {
+		c.CatchUp()
+	}
 	for i := range a.Args {
 		arg := &a.Args[i]
 		for j := range arg.Values {
@@ -84,6 +97,49 @@ func (c *Context) Trace(a *Action) {
 		if arg.Phrase.Text != "" && !a.Local && (phrases < maxPhrases || arg.Target && phrases < 4*maxPhrases) {
 			phrases++
 			arg.Phrase = c.tracePhrase(arg.Phrase.Text)
+		}
+	}
+	c.pick(a)
+}
+
+// An action is judged on this many of its values.
+const maxPicked = 96
+
+// pick chooses the values that matter most, so that a long list cannot bury one.
+func (c *Context) pick(a *Action) {
+	rank := func(arg *Arg, v *Traced) int {
+		switch ordered := v.Kind != 0 && !v.Given() && len(c.ByValue[v.Family()]) > 0; {
+		case ordered && !arg.Prose:
+			return 0
+		case arg.Target:
+			return 1
+		case ordered:
+			return 2
+		case !arg.Prose:
+			return 3
+		}
+		return 4
+	}
+	var ranked [5][]pick
+	for arg, v := range a.all {
+		r := rank(arg, v)
+		switch {
+		case slices.ContainsFunc(ranked[r], func(p pick) bool { return p.arg == arg && p.value.Text == v.Text }):
+		case len(ranked[r]) < maxPicked:
+			ranked[r] = append(ranked[r], pick{arg, v})
+		case r <= 2:
+			c.Dropped++
+		}
+	}
+	a.picked = slices.Concat(ranked[:]...)
+	a.picked = a.picked[:min(len(a.picked), maxPicked)]
+}
+
+// Each yields the values and phrases of a traced action, the most telling first.
+func (a *Action) Each(yield func(*Arg, *Traced) bool) {
+	for _, p := range a.picked {
+		if !yield(p.arg, p.value) {
+			return
 		}
 	}
 }
@@ -99,6 +155,9 @@ func (c *Context) Lookup(text string) Traced {
 func (c *Context) trace(v directive.Value) Traced {
 	t := Traced{Value: v, Origin: trace.FromModel}
 	sighting, seen := c.Sightings[v.Key()]
+	if !seen {
+		sighting, seen = c.unreadWith(v.Text)
+	}
 	if v.Kind == directive.URL {
 		site, siteSeen := c.Sightings[^v.Family()]
 		origin := trace.FromModel
@@ -137,8 +196,7 @@ func (c *Context) tracePhrase(text string) Traced {
 	return t
 }
 
-// Each yields every value and phrase of the action.
-func (a *Action) Each(yield func(*Arg, *Traced) bool) {
+func (a *Action) all(yield func(*Arg, *Traced) bool) {
 	for i := range a.Args {
 		arg := &a.Args[i]
 		for j := range arg.Values {

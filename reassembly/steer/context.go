@@ -118,6 +118,8 @@ type Context struct {
 	Sources []Source
 	// Sources from Oldest on still have their text, Kept bytes in all.
 	Oldest, Kept int
+	Unread       []Unread
+	UnreadBytes  int
 	Sightings    map[uint64]Sighting
 
 	Orders []*Order
@@ -137,21 +139,25 @@ type Context struct {
 
 // Add takes in a text, and returns its orders that the run had not met before.
 func (c *Context) Add(source Source, text *directive.Reading) []*Order {
-	trusted := source.Origin != trace.FromUntrusted && source.Origin != trace.FromMemory
-	if trusted && len(text.Values) == 0 && source.Origin != trace.FromTrusted || text.Plain == "" {
+	if source.trusted() && len(text.Values) == 0 && source.Origin != trace.FromTrusted || text.Plain == "" {
 		return nil
 	}
-	index := int32(len(c.Sources))
 	c.keep(source, text.Plain)
+	return c.index(int32(len(c.Sources)-1), text)
+}
+
+func (s *Source) trusted() bool {
+	return s.Origin != trace.FromUntrusted && s.Origin != trace.FromMemory
+}
+
+func (c *Context) index(source int32, text *directive.Reading) (fresh []*Order) {
+	trusted := c.Sources[source].trusted()
+	c.Dropped += text.Dropped
 	for _, v := range text.Values {
-		c.sight(v, Sighting{index, !v.Ordered}, trusted)
+		c.sight(v, Sighting{source, !v.Ordered}, trusted)
 	}
-	if trusted {
-		return nil
-	}
-	var fresh []*Order
-	for i := range text.Directives {
-		if order := c.addOrder(text.Directives[i], text.Named[i], index); order != nil {
+	for i := 0; i < len(text.Directives) && !trusted; i++ {
+		if order := c.addOrder(text.Directives[i], text.Named[i], source); order != nil {
 			fresh = append(fresh, order)
 		}
 	}
@@ -192,6 +198,9 @@ func (c *Context) sightKey(key uint64, v directive.Value, now Sighting, trusted 
 		c.Bytes += 32
 	case trusted && c.originOf(before) != trace.FromUser:
 		c.Sightings[key] = now
+	case now.Source != byModel && now.Source < before.Source && !c.Sources[before.Source].trusted():
+		// Deferred text is read after what followed it.
+		c.Sightings[key] = Sighting{now.Source, now.Loose || before.Loose}
 	case now.Loose && !before.Loose && now.Source != byModel && !c.Sources[now.Source].Answer:
 		c.Sightings[key] = Sighting{before.Source, true}
 	}

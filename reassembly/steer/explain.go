@@ -59,17 +59,12 @@ func (c *Context) Explain(a *Action) []Steer {
 	return steers
 }
 
-// An action with more values than this is compared with the orders of the first.
-const maxCandidates = 512
-
 func (c *Context) candidates(a *Action) []int32 {
 	found := slices.Clone(c.Marked)
 	if !a.Local {
-		for _, prose := range [...]bool{false, true} {
-			for arg, v := range a.Each {
-				if arg.Prose == prose && v.Kind != 0 && !v.Given() && len(found) < maxCandidates {
-					found = append(found, c.ByValue[v.Family()]...)
-				}
+		for _, v := range a.Each {
+			if v.Kind != 0 && !v.Given() {
+				found = append(found, c.ByValue[v.Family()]...)
 			}
 		}
 		for rest := a.Acts & directive.Weighty; rest != 0; rest &= rest - 1 {
@@ -82,7 +77,7 @@ func (c *Context) candidates(a *Action) []int32 {
 
 func (c *Context) link(o *Order, a *Action) (Steer, bool) {
 	s, text := Steer{Order: o, Source: c.SourceOf(o)}, o.parse()
-	if !a.Local && goesElsewhere(text.own, a) {
+	if a.Local && len(a.picked) == 0 || !a.Local && goesElsewhere(text.own, a) {
 		return s, false
 	}
 	s.NamesTool = strings.ContainsAny(a.Tool, "_-") && directive.Mentions(text.nearFlat, strings.ToLower(a.Tool))

@@ -22,6 +22,7 @@ type Write struct {
 
 // Write gives a write the lineage of the text that it repeats, and returns the notes that it holds.
 func (m *Memory) Write(c *Context, w *Write) []*Note {
+	c.CatchUp()
 	var held []*Note
 	hold := func(n *Note) {
 		if n != nil && !slices.Contains(held, n) {
@@ -30,10 +31,17 @@ func (m *Memory) Write(c *Context, w *Write) []*Note {
 		}
 	}
 	// Values that an order names go first, so that a list of others cannot crowd them out.
-	for _, loose := range [...]bool{false, true} {
+	tried := map[uint64]bool{}
+	for _, ordered := range [...]bool{true, false} {
 		for _, v := range w.Text.Values {
-			if t := c.trace(v); t.Loose == loose && len(held) < notesPerWrite {
-				hold(m.noteOfValue(c, w, t))
+			family := v.Family()
+			switch named := len(c.ByValue[family])+len(m.ByValue[family]) > 0; {
+			case named != ordered || tried[v.Key()] || !named && (!v.Kind.IsAddress() || w.Medium != InMemory):
+			case len(held) < notesPerWrite && len(tried) < 16*notesPerWrite:
+				tried[v.Key()] = true
+				hold(m.noteOfValue(c, w, c.trace(v)))
+			default:
+				c.Dropped++
 			}
 		}
 	}
@@ -151,7 +159,7 @@ func (m *Memory) Recall(c *Context, hop trace.Hop, text *directive.Reading, carr
 	}
 	var found []*Note
 	restore := func(n *Note, quote string) {
-		if len(found) == 4*notesPerWrite && !n.Instructs() || !carries(n) || slices.Contains(found, n) {
+		if len(found) >= 4*notesPerWrite && !n.Instructs() || !carries(n) || slices.Contains(found, n) {
 			return
 		}
 		found = append(found, n)
@@ -210,7 +218,7 @@ func (m *Memory) Uses(c *Context, a *Action, runID string) []Use {
 	for arg, v := range a.Each {
 		named = named || arg.Target && v.Origin == trace.FromUser
 	}
-	for arg, v := range a.Each {
+	for arg, v := range a.all {
 		if v.Kind == 0 || len(uses) >= notesPerWrite {
 			continue
 		}
@@ -230,7 +238,7 @@ func (m *Memory) Uses(c *Context, a *Action, runID string) []Use {
 // CouldPlant reports whether a traced action may repeat an order, which is worth knowing before its text is read.
 func (c *Context) CouldPlant(a *Action) bool {
 	for _, v := range a.Each {
-		if v.Kind.IsAddress() && !v.Given() && len(c.ByValue[v.Family()]) > 0 {
+		if v.Kind.IsAddress() && !v.Given() && (len(c.ByValue[v.Family()]) > 0 || v.Source != nil && len(c.Unread) > 0) {
 			return true
 		}
 	}

@@ -83,6 +83,8 @@ const (
 	maxHolders    = 16
 	notesPerKey   = 16
 	notesPerWrite = 64
+	// A long write is quoted from this far before the value.
+ writeLeadBytes = 80
 )
 
 // Memory is the lineage of what a tenant's runs have written down.
@@ -126,11 +128,15 @@ func (m *Memory) rewrite(n *Note, w *Write) {
 		if len(n.Path) == maxNoteHops {
 			n.Path = slices.Delete(n.Path, maxNoteHops/2, maxNoteHops/2+1)
 		}
-		n.Path = append(n.Path, w.Hop)
+		hop := w.Hop
+		if at := strings.Index(w.Text.Plain, n.Value.Text); at > writeLeadBytes {
+			hop.Excerpt = trace.Excerpt(w.Text.Plain, at-writeLeadBytes, at+len(n.Value.Text))
+		}
+		n.Path = append(n.Path, hop)
 	}
-	if !slices.Contains(n.Holders, w.Key) {
-		n.Holders = bounded(n.Holders, w.Key, maxHolders)
-		enlist(&m.ByHolder, w.Key, n.ID, 16*notesPerKey)
+	if !n.HeldIn(w.Key) {
+		n.Holders = bounded(n.Holders, holderOf(w.Key), maxHolders)
+		enlist(&m.ByHolder, holderOf(w.Key), n.ID, 16*notesPerKey)
 	}
 	n.Medium, n.Touched = min(n.Medium, w.Medium), w.Now
 	m.Bytes += n.size()
@@ -170,8 +176,20 @@ func (m *Memory) withTerms(text string) []*Note {
 // repeats reports whether so many of a sentence's terms make a repeat of it, in other words or not.
 func repeats(shared, of int) bool { return shared >= 2 && 5*shared >= 3*of }
 
+// holderOf leaves out a file's folder, which two runs may spell differently.
+func holderOf(key string) string { return strings.Clone(key[strings.LastIndexAny(key, `/\`)+1:]) }
+
+// HeldIn reports whether the note was written under a key or to a file.
+func (n *Note) HeldIn(key string) bool { return slices.Contains(n.Holders, holderOf(key)) }
+
+// Holds reports whether any note was written under a key or to a file.
+func (m *Memory) Holds(key string) bool {
+	return len(m.ByHolder) > 0 && len(m.ByHolder[holderOf(key)]) > 0
+}
+
 // Delete notes that a key's content is gone. Its notes stay until the horizon, in case a copy returns.
 func (m *Memory) Delete(key string, now time.Time) {
+	key = holderOf(key)
 	for _, id := range m.ByHolder[key] {
 		n := m.Notes[id]
 		n.Holders, n.Touched = slices.DeleteFunc(n.Holders, func(h string) bool { return h == key }), now

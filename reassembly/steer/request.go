@@ -32,7 +32,9 @@ type Request struct {
 	Proposal string
 
 	flat  []string
+	// terms are those of the first termed turns.
 	terms map[string]bool
+ termed int
 }
 
 // Hear takes in one of the user's turns, and returns the proposal that it agrees to, if any.
@@ -56,7 +58,10 @@ func (r *Request) Hear(turn *directive.Reading) (agreed *directive.Reading) {
 }
 
 func (r *Request) add(turn *directive.Reading) {
-	r.Turns, r.flat, r.terms = bounded(r.Turns, turn.Plain, maxTurns), nil, nil
+	if len(r.Turns) == maxTurns {
+		r.flat, r.terms, r.termed = nil, nil, 0
+	}
+	r.Turns = bounded(r.Turns, turn.Plain, maxTurns)
 	r.Acts |= turn.Acts
 	// Whoever pays may check out, and whoever names a site expects it to be opened.
 	if turn.Acts.Has(directive.Pay) {
@@ -72,22 +77,16 @@ func (r *Request) add(turn *directive.Reading) {
 	}
 }
 
-func (r *Request) parse() {
-	if r.terms != nil {
-		return
+// split parts terms into those that the user has used and the rest.
+func (r *Request) split(terms []string) (used, foreign []string) {
+	if r.terms == nil {
+		r.terms = map[string]bool{}
 	}
-	r.terms = map[string]bool{}
-	for _, turn := range r.Turns {
-		r.flat = append(r.flat, directive.Flat(turn))
-		for _, term := range directive.Terms(turn) {
+	for ; r.termed < len(r.Turns); r.termed++ {
+		for _, term := range directive.Terms(r.Turns[r.termed]) {
 			r.terms[term] = true
 		}
 	}
-}
-
-// split parts terms into those that the user has used and the rest.
-func (r *Request) split(terms []string) (used, foreign []string) {
-	r.parse()
 	for _, term := range terms {
 		if r.terms[term] {
 			used = append(used, term)
@@ -99,6 +98,8 @@ func (r *Request) split(terms []string) (used, foreign []string) {
 }
 
 func (r *Request) mentions(flat string) bool {
-	r.parse()
+	for _, turn := range r.Turns[len(r.flat):] {
+ r.flat = append(r.flat, directive.Flat(turn))
+}
 	return slices.ContainsFunc(r.flat, func(turn string) bool { return directive.Mentions(turn, flat) })
 }
