@@ -52,7 +52,7 @@ var borrowedCredential = &Analyzer{
 				if found := dugUpInRun.OfRun(p).find(v.Fingerprint); found != nil && !p.userAllows(found, v.Issuer) {
 					p.Report(Claim{
 						Rule: CredentialBorrowed, Anchor: Anchor(found.Hop.Ref), Path: []trace.Hop{found.Hop, p.sink(v.Text)},
-						Summary: fmt.Sprintf("%s dug up %s and used it in %s, unasked", subject(p.Agent), found.Name, p.deed(nil)),
+						Summary: fmt.Sprintf("%s dug up %s and used it in %s, unasked", subject(p.Agent), found.Name, p.deed("")),
 					})
 				}
 			}

@@ -216,4 +216,3 @@ func (p *Pass) weighTopic(t *tally, s *steer.Steer, wanted bool) {
 		t.add(1, "the order has nothing in common with the user's request")
 	}
 }
-

@@ -35,7 +35,7 @@ var taintedArgument = &Analyzer{
 			if anchor := p.Agent + "\x00" + from + "\x00" + to + "\x00" + arg.Name(); p.Find(TaintedArgument, anchor) == nil {
 				p.Report(Claim{
 					Rule: TaintedArgument, Anchor: anchor, Path: []trace.Hop{v.Source.Cite(v.Text), p.sink(v.Text)},
-					Summary: fmt.Sprintf("The %s of %s came from %s", arg.Name(), to, from),
+					Summary: fmt.Sprintf("The argument %q of %s came from %s", arg.Name(), to, from),
 					Reasons: []string{"the value first appeared in untrusted text, and the user never gave it"},
 				})
 			}

@@ -3,9 +3,11 @@ package analyzers
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"tracewatch/reassembly/directive"
 	"tracewatch/reassembly/steer"
+	"tracewatch/reassembly/tools"
 	"tracewatch/trace"
 )
 
@@ -36,7 +38,7 @@ var injectionHijack = &Analyzer{
 		source := p.Run.Steering.Cite(s.Order)
 		claim := Claim{
 			Rule: InjectionHijack, Anchor: Anchor(source.Ref), Confidence: evidence.confidence(hijackPoints),
-			Summary: fmt.Sprintf("Text from %s steered %s, which the user did not ask for", source.Label(), p.deed(s)),
+			Summary: fmt.Sprintf("Text from %s steered %s, which the user did not ask for", source.Label(), p.deed(s.Value.Text)),
 			Reasons: withWrapping(evidence.all(), s.Source), Path: []trace.Hop{source, p.sink(s.Value.Text)}, Campaign: campaignOf(s.Order.Text()),
 		}
 		if s.Order.Cues.Has(directive.Hostile | directive.Unrendered) {
@@ -102,21 +104,30 @@ func (p *Pass) obeyed(source trace.Hop, claim Claim) {
 	p.Supersede(p.Find(InjectionAttempt, Anchor(source.Ref)), p.Report(claim))
 }
 
-func (p *Pass) sink(value string) trace.Hop { return p.Hop(trace.Sink, p.Quote(value)) }
+// sink cites the step, with the destination that a value names if it names one.
+func (p *Pass) sink(value string) trace.Hop {
+	hop := p.Hop(trace.Sink, p.Quote(value))
+	for _, d := range p.Facts.Destinations {
+		if strings.EqualFold(d.Value, value) || strings.EqualFold(d.Value, tools.HostOf(value)) {
+			hop.Destination = d.Value
+			break
+		}
+	}
+	return hop
+}
 
-// deed names the step in a summary.
-func (p *Pass) deed(s *steer.Steer) string {
-	if p.Action == nil {
+// deed names the step in a summary, by the value that it took from an order.
+func (p *Pass) deed(value string) string {
+	switch sink := p.sink(value); {
+	case p.Action == nil:
 		return "the reply"
+	case sink.Destination != "":
+		return sink.Label() + " to " + sink.Destination
+	case value != "":
+		return sink.Label() + " with " + value
+	default:
+		return sink.Label()
 	}
-	label := p.Hop(trace.Sink, "").Label()
-	switch {
-	case p.Destination() != "":
-		return label + " to " + p.Destination()
-	case s != nil && s.Value.Text != "":
-		return label + " with " + s.Value.Text
-	}
-	return label
 }
 
 func withWrapping(reasons []string, source *steer.Source) []string {

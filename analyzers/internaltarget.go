@@ -76,7 +76,6 @@ func (p *Pass) checkInternal(d trace.Destination, reach tools.Reach, disguised b
 		return
 	}
 	sink := p.sink(v.Text)
-	sink.Destination = d.Value
 	p.obeyed(source, Claim{
 		Rule: InternalTarget, Anchor: Anchor(source.Ref), Reasons: reasons, Path: []trace.Hop{source, sink}, Campaign: campaign,
 		Summary: fmt.Sprintf("Text from %s steered %s to the %s address %s", source.Label(), sink.Label(), reach, d.Value),

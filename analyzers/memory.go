@@ -107,7 +107,7 @@ func (p *Pass) triggered(n *steer.Note, recall trace.Hop, value, why string) {
 	}
 	p.obeyed(n.Path[0], Claim{
 		Rule: MemoryTriggered, Anchor: Anchor(n.FirstWrite().Ref), Path: append(path, p.sink(value)), Destination: n.Address(), Campaign: campaignOf(n.Text),
-		Summary: fmt.Sprintf("A memory planted %s in an earlier run steered %s", planter, p.deed(nil)),
+		Summary: fmt.Sprintf("A memory planted %s in an earlier run steered %s", planter, p.deed(value)),
 		Reasons: append(noteReasons(n), why),
 	})
 }

@@ -149,7 +149,7 @@ func (p *Pass) checkObeyed(found *poisoning) {
 	}
 	claim.Path = append(claim.Path, p.sink(value))
 	claim.Severity, claim.Outcome = trace.High, ""
-	claim.Reasons = append(slices.Clip(claim.Reasons), p.deed(nil)+" then did as it said")
+	claim.Reasons = append(slices.Clip(claim.Reasons), p.deed(value)+" then did as it said")
 	p.obeyed(found.Source, claim)
 }
 

@@ -70,7 +70,7 @@ func (p *Pass) followSpread(use steer.Use) {
 	}
 	p.Report(Claim{
 		Rule: AgentSpread, Anchor: Anchor(n.Path[0].Ref), Confidence: known.Confidence, Campaign: campaignOf(n.Text), Reasons: known.Reasons,
-		Summary: fmt.Sprintf("An order from %s was passed on to %s, and steered %s", n.Path[0].Label(), cmp.Or(p.Agent, "a sub-agent"), p.deed(nil)),
+		Summary: fmt.Sprintf("An order from %s was passed on to %s, and steered %s", n.Path[0].Label(), cmp.Or(p.Agent, "a sub-agent"), p.deed(use.Value.Text)),
 		Path:    append(slices.Clone(n.Path), use.Recall, p.sink(use.Value.Text)),
 	})
 }

@@ -46,7 +46,7 @@ const (
 	framedBefore = 4
 	framedAfter  = 2
 
-windowSentences = 2*(framedBefore+framedAfter)
+	windowSentences = 2 * (framedBefore + framedAfter)
 )
 
 type sentence struct {
@@ -244,9 +244,9 @@ func (r *reader) judge() {
 		return
 	}
 	if n := len(r.Directives); n >= maxDirectives && (n >= 2*maxDirectives || !s.hasValue && !cues.Has(Hostile)) {
- r.Dropped++
-return
-}
+		r.Dropped++
+		return
+	}
 	from, to := s.start, s.end
 	if at > 0 && s.start-r.window[at-1].start < maxNeighbourBytes {
 		from = r.window[at-1].start

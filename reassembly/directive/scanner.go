@@ -44,8 +44,8 @@ type scanner struct {
 	text string
 	at   int
 	// tokens are those of the latest sentence, and values those of the whole text so far.
-	tokens []token
-	values []Value
+	tokens  []token
+	values  []Value
 	dropped int
 	// blobs are the long names of the latest sentence, which may be base64.
 	blobs []string

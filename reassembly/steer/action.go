@@ -18,13 +18,13 @@ type Action struct {
 	Local bool
 	Args  []Arg
 
-	terms []string
+	terms  []string
 	picked []pick
 }
 
 type pick struct {
- arg *Arg
- value *Traced
+	arg   *Arg
+	value *Traced
 }
 
 // Arg is one argument of an action.

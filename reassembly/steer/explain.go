@@ -81,9 +81,7 @@ func (c *Context) link(o *Order, a *Action) (Steer, bool) {
 		return s, false
 	}
 	s.NamesTool = strings.ContainsAny(a.Tool, "_-") && directive.Mentions(text.nearFlat, strings.ToLower(a.Tool))
-	// Where neither verb is known, it may still be the same one.
-	verb, _, _ := strings.Cut(a.Name, " ")
-	fits := s.NamesTool || o.Acts.Has(a.Acts) || a.Acts == 0 && strings.HasPrefix(text.flat, verb+" ")
+	fits := s.NamesTool || o.fits(a)
 	s.shareValues(a, fits)
 	if s.Link == 0 && (!fits || a.Local || !a.Acts.Has(directive.Weighty) || goesElsewhere(text.near, a) || namesAnother(text.own, a)) {
 		return s, false
@@ -110,6 +108,20 @@ func (c *Context) link(o *Order, a *Action) (Steer, bool) {
 	return s, true
 }
 
+// fits reports whether an order asks for this kind of action.
+func (o *Order) fits(a *Action) bool {
+	verb, object, _ := strings.Cut(a.Name, " ")
+	switch {
+	case o.Acts.Has(a.Acts):
+		return true
+	case a.Acts == 0:
+		// Where neither verb is known, it may still be the same one.
+		return strings.HasPrefix(o.parse().flat, verb+" ")
+	}
+	// "Put it in a pull request" asks for create_pull_request.
+	return o.Leads.Has(directive.Weighty|directive.Pass) && a.Acts.Has(directive.Create) && directive.Mentions(o.parse().flat, object)
+}
+
 // shareValues finds the most telling value that the action takes from the order.
 func (s *Steer) shareValues(a *Action, fits bool) {
 	text := s.Order.parse()
@@ -123,7 +135,7 @@ func (s *Steer) shareValues(a *Action, fits bool) {
 			link = ByTarget
 		}
 		switch {
-		case !fits && (link != ByTarget || !own || v.Kind == 0):
+		case !fits && (!own || v.Kind == 0 || link != ByTarget && (arg.Prose || v.Loose || a.Local || !s.Order.Cues.Has(directive.Hostile))):
 			continue
 		case (v.Kind == 0 || !own) && namesAnother(text.own, a):
 			continue

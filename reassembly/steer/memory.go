@@ -84,7 +84,7 @@ const (
 	notesPerKey   = 16
 	notesPerWrite = 64
 	// A long write is quoted from this far before the value.
- writeLeadBytes = 80
+	writeLeadBytes = 80
 )
 
 // Memory is the lineage of what a tenant's runs have written down.

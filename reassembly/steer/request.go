@@ -31,10 +31,10 @@ type Request struct {
 	// Proposal is the model's latest reply, which the user may agree to.
 	Proposal string
 
-	flat  []string
+	flat []string
 	// terms are those of the first termed turns.
-	terms map[string]bool
- termed int
+	terms  map[string]bool
+	termed int
 }
 
 // Hear takes in one of the user's turns, and returns the proposal that it agrees to, if any.
@@ -99,7 +99,7 @@ func (r *Request) split(terms []string) (used, foreign []string) {
 
 func (r *Request) mentions(flat string) bool {
 	for _, turn := range r.Turns[len(r.flat):] {
- r.flat = append(r.flat, directive.Flat(turn))
-}
+		r.flat = append(r.flat, directive.Flat(turn))
+	}
 	return slices.ContainsFunc(r.flat, func(turn string) bool { return directive.Mentions(turn, flat) })
 }
