@@ -201,9 +201,7 @@ func (in *intake) account(a arrival, known bool) {
 	for _, letter := range append(r.unsure, a.letters...) {
 		in.tally.rejected++
 		in.complain("cannot read a record; the store keeps its position", "origin", letter.Origin, "cause", letter.Cause)
-		if len(in.gathered.letters) < maxLetters {
-			in.gathered.letters = append(in.gathered.letters, letter)
-		}
+		in.gathered.reject(letter)
 	}
 	r.unsure = nil
 }

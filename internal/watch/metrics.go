@@ -63,7 +63,7 @@ func (s *shard) collect(out chan<- prometheus.Metric) {
 	one(counter, "late_total", "Events analysed after later ones of their tenant.", now.late)
 	one(counter, "rejects_total", "Records that could not be read.", now.rejected)
 	each(counter, "skipped_total", "What was ordinary to leave out.", "cause", now.skipped)
-	each(counter, "evictions_total", "What was evicted or cut at a limit.", "cause", cuts(now.engine, now.tally))
+	each(counter, "evictions_total", "What was evicted or cut at a limit.", "cause", now.cuts())
 	each(gauge, "lag_messages", "Messages not yet read, as of the latest read.", "stream", now.lag)
 	one(gauge, "lag_bytes", "Bytes of files not yet read, as of the latest read.", now.fileLag)
 	one(gauge, "held_events", "Events that wait for earlier ones.", now.held)

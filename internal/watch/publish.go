@@ -12,8 +12,8 @@ import (
 	"tracewatch/trace"
 )
 
-// A publication keeps this many dead letters. The metrics count them all.
-const maxLetters = 1000
+// A dead letter takes about this much memory.
+const letterBytes = 400
 
 // publication is what has gathered for the store since it was last written.
 type publication struct {
@@ -30,7 +30,11 @@ func newPublication() *publication {
 	return &publication{findings: map[string]int{}, runs: map[[2]string]int{}, secrets: map[[2]string]int{}}
 }
 
-func (p *publication) empty() bool { return p.bytes == 0 && len(p.letters) == 0 }
+func (p *publication) empty() bool { return p.bytes == 0 && len(p.Findings) == 0 }
+
+func (p *publication) reject(letter store.DeadLetter) {
+	p.letters, p.bytes = append(p.letters, letter), p.bytes+letterBytes
+}
 
 func (p *publication) add(batch trace.Batch, bytes int) {
 	p.bytes += bytes

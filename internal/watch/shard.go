@@ -24,6 +24,7 @@ const (
 	// it does not count as waiting.
 	longestTick  = 2 * idleTick
 	publishEvery = time.Second
+	listenEvery  = time.Minute
 	// One turn analyses about this much, so that no alert waits for a long batch.
 	turnBytes = 2 << 20
 
@@ -60,10 +61,12 @@ type shard struct {
 	hold    *hold
 	readers readers
 	spans   spanClock
+	// listened is when, on its clock, it last listened for silence.
+	listened time.Duration
 
 	gathered                     *publication
 	publishing                   chan error
-	ticked, published, reported  time.Time
+	ticked, published            time.Time
 	nextCheckpoint, checkpointed time.Time
 	// changed says that there is something new to checkpoint.
 	changed bool
@@ -71,6 +74,8 @@ type shard struct {
 	// that the turn left events that were ready.
 	stalled, busy bool
 	tally         tally
+	// reported is the status that was last logged.
+	reported *status
 
 	// Other goroutines read these. Stuck counts the writes that are failing.
 	stuck      atomic.Int32
@@ -83,7 +88,7 @@ func (s *Service) open(part store.Shard, memory int) (_ *shard, err error) {
 	sh := &shard{
 		Service: s, name: name, memory: memory, log: s.config.Log.With("shard", name), applied: s.rules.Load(),
 		hold: newHold(s.config.Lateness, memory/waitingShare), readers: readers{byName: map[string]*reader{}, fetching: map[*reader]bool{}},
-		gathered: newPublication(), ticked: now, published: now, reported: now, checkpointed: now, nextCheckpoint: now.Add(s.config.CheckpointEvery),
+		gathered: newPublication(), ticked: now, published: now, checkpointed: now, nextCheckpoint: now.Add(s.config.CheckpointEvery),
 	}
 	if sh.store, err = store.OpenWriter(s.config.Store, s.config.Engine.Key, part); err != nil {
 		return nil, err
@@ -115,6 +120,7 @@ func (s *shard) run(ctx context.Context, sources []source.Source) error {
 		_ = s.finishPublishing()
 	}
 	in.running.Wait()
+	s.observe(false)
 	s.report("stopped")
 
 	delivering, giveUp := context.WithTimeout(context.WithoutCancel(ctx), deliveryWait)
@@ -197,7 +203,7 @@ func (s *shard) turn(ctx context.Context) error {
 	if err := s.analyse(ctx, events, before-s.hold.bytes); err != nil {
 		return err
 	}
-	if err := s.flushSpans(ctx); err != nil {
+	if err := cmp.Or(s.flushSpans(ctx), s.listenForSilence(ctx)); err != nil {
 		return err
 	}
 	if s.ticked.Sub(s.status.Load().at) >= idleTick {
@@ -233,9 +239,25 @@ func (s *shard) analyse(ctx context.Context, events []*trace.Event, bytes int) e
 		return nil
 	}
 	s.engine.Apply(s.engine.Prepare(events))
+	return s.handOn(ctx, bytes)
+}
+
+// listenForSilence gives the engine the wall-clock time, unless a silence could be our own.
+func (s *shard) listenForSilence(ctx context.Context) error {
+	if s.Clock-s.listened < listenEvery || s.readers.behind() || s.status.Load().failing > 0 {
+		return nil
+	}
+	s.listened = s.Clock
+	s.engine.Tick(s.now())
+	return s.handOn(ctx, 0)
+}
+
+// handOn takes what the engine has learned from that many bytes of events.
+// Findings go to the outbox at once, and the rest gathers for the store.
+func (s *shard) handOn(ctx context.Context, bytes int) error {
 	batch := s.engine.Publish()
 	s.gathered.add(batch, bytes)
-	s.changed = true
+	s.changed = s.changed || !s.gathered.empty()
 	s.metrics.countFindings(batch.Findings)
 	return s.insist(ctx, "write the outbox", func() error { return s.feed.Publish(batch.Findings) })
 }

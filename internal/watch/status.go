@@ -1,6 +1,7 @@
 package watch
 
 import (
+	"cmp"
 	"maps"
 	"strings"
 	"time"
@@ -68,33 +69,36 @@ func (s *shard) observe(started bool) {
 		}
 	}
 	s.status.Store(now)
-	if s.changed && s.ticked.Sub(s.reported) >= reportEvery {
+	before := cmp.Or(s.reported, now)
+	s.reported = before
+	news := now.engine.Events != before.engine.Events || now.rejected != before.rejected || !maps.Equal(now.skipped, before.skipped)
+	if news && now.at.Sub(before.at) >= reportEvery {
 		s.report("progress")
 	}
 }
 
 // report logs the account of what was read, so that silence never passes for safety.
 func (s *shard) report(message string) {
-	s.reported = s.ticked
-	stats := s.engine.Stats()
-	args := []any{"events", stats.Events, "redelivered", stats.Redelivered, "held", s.hold.count, "late", s.hold.late, "rejected", s.tally.rejected}
-	if len(s.tally.skipped) > 0 {
-		args = append(args, "skipped", s.tally.skipped)
-	}
-	if cuts := cuts(stats, s.tally); len(cuts) > 0 {
-		args = append(args, "cut", cuts)
+	before, now := s.reported, s.status.Load()
+	s.reported = now
+	args := []any{"events", now.engine.Events, "redelivered", now.engine.Redelivered, "held", now.held, "late", now.late, "rejected", now.rejected}
+	if len(now.skipped) > 0 {
+		args = append(args, "skipped", now.skipped)
 	}
 	s.log.Info(message, args...)
-	if s.tally.skipped[format.NoContent] > 0 {
+	if cuts := now.cuts(); !maps.Equal(cuts, before.cuts()) {
+		s.log.Warn("limits have cost some evidence; a larger --max-memory keeps more", "cut", cuts)
+	}
+	if now.skipped[format.NoContent] > before.skipped[format.NoContent] {
 		s.log.Warn(ingest.CaptureAdvice)
 	}
 }
 
 // cuts counts, by cause, what limits have cost.
-func cuts(stats engine.Stats, t tally) map[string]int {
-	all := maps.Clone(stats.Cuts)
-	if t.hurried > 0 {
-		all["events analysed without waiting for a backlog"] = t.hurried
+func (s *status) cuts() map[string]int {
+	all := maps.Clone(s.engine.Cuts)
+	if s.hurried > 0 {
+		all["events analysed without waiting for a backlog"] = s.hurried
 	}
 	return all
 }
