@@ -2,6 +2,7 @@ package watch
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 	"time"
 
@@ -73,14 +74,15 @@ func (h *hold) add(e *trace.Event, now time.Duration) {
 func (h *hold) release(now time.Duration, allows func(time.Time) bool, maxBytes int) []*trace.Event {
 	h.endWaits(now)
 	var out []*trace.Event
-	floor := h.bytes - maxBytes
-	for l := range h.due {
-		for l.due != nil && allows(l.events[0].Time) {
-			if h.bytes <= floor {
-				return out
+	// Tenants take turns, so that none starves and the engine can run them side by side.
+	for floor, lanes := h.bytes-maxBytes, slices.Collect(maps.Keys(h.due)); len(lanes) > 0; {
+		lanes = slices.DeleteFunc(lanes, func(l *lane) bool {
+			if l.due == nil || h.bytes <= floor || !allows(l.events[0].Time) {
+				return true
 			}
 			out = append(out, h.take(l))
-		}
+			return false
+		})
 	}
 	return out
 }

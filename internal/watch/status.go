@@ -87,7 +87,7 @@ func (s *shard) report(message string) {
 	}
 	s.log.Info(message, args...)
 	if cuts := now.cuts(); !maps.Equal(cuts, before.cuts()) {
-		s.log.Warn("limits have cost some evidence; a larger --max-memory keeps more", "cut", cuts)
+		s.log.Warn("some evidence was evicted or cut at a limit", "cut", cuts)
 	}
 	if now.skipped[format.NoContent] > before.skipped[format.NoContent] {
 		s.log.Warn(ingest.CaptureAdvice)
