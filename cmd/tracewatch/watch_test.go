@@ -2,6 +2,7 @@ package main
 
 import (
 	"bytes"
+	"fmt"
 	"io"
 	"io/fs"
 	"net/http"
@@ -55,6 +56,26 @@ func TestWatchFollowsAFolderThatHoldsItsOwnOutput(t *testing.T) {
 	}
 	p.stop()
 	s.expectScanOf(events)
+}
+
+func TestWatchOfManyFilesEqualsScanWithTimesOrWithout(t *testing.T) {
+	t.Parallel()
+	for _, timed := range []bool{true, false} {
+		events, _ := slowLeaks()
+		s := newSite(t)
+		for i, e := range events {
+			// With times, the files' names say nothing of the order.
+			name := fmt.Sprint("traces/", e.RunID)
+			if !timed {
+				e.Time, name = time.Time{}, fmt.Sprintf("traces/%05d", i/5)
+			}
+			s.append(name, events[i:i+1])
+		}
+		p := s.watch("traces", "--lateness", "0")
+		p.awaitEvents(len(events))
+		p.stop()
+		s.expectScanOf(events)
+	}
 }
 
 func TestHeldEventsOutliveAStop(t *testing.T) {

@@ -9,6 +9,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"syscall"
@@ -60,7 +61,8 @@ func New(paths, ours []string) (*Follower, error) {
 	return &Follower{roots: paths, ours: ours, files: map[identity]*file{}}, nil
 }
 
-// Streams looks at every file once, wakes those that have changed and returns the new ones.
+// Streams looks at every file once, wakes those that have changed and returns
+// the new ones, in the order of their paths.
 func (f *Follower) Streams(ctx context.Context, cursors map[string]source.Cursor) ([]source.Stream, error) {
 	select {
 	case <-time.After(f.pause):
@@ -83,6 +85,7 @@ func (f *Follower) Streams(ctx context.Context, cursors map[string]source.Cursor
 		}
 	}
 	f.pause = min(max(idleShare*time.Since(start), minPause), maxPause)
+	slices.SortFunc(l.fresh, func(a, b source.Stream) int { return strings.Compare(a.(*file).latest.path, b.(*file).latest.path) })
 	return l.fresh, l.trouble
 }
 

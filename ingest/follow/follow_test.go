@@ -88,8 +88,8 @@ func TestRotationWhileDown(t *testing.T) {
 	write(name, "{\"c\":3}\n")
 	write("agent-unrelated.jsonl", "{\"d\":4}\n")
 	tail.restart()
-	tail.expect(0, `1 {"c":3}`)
-	tail.expect(1, `2 {"b":2}`)
+	tail.expect(0, `2 {"b":2}`)
+	tail.expect(1, `1 {"c":3}`)
 	if len(tail.streams) != 2 {
 		t.Errorf("%d streams", len(tail.streams))
 	}

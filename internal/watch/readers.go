@@ -1,8 +1,11 @@
 package watch
 
 import (
+	"cmp"
+	"strings"
 	"time"
 
+	"tracewatch/ingest/follow"
 	"tracewatch/ingest/source"
 	"tracewatch/internal/store"
 )
@@ -21,6 +24,8 @@ type reader struct {
 	source.Stream
 	// turns lets its goroutine read one chunk of that size.
 	turns chan int
+	// place counts the streams that were found before it.
+	place int
 	// frontier is the earliest time in its latest chunk, which one wild
 	// timestamp cannot raise. Nothing much earlier is expected of it.
 	frontier     time.Time
@@ -32,7 +37,11 @@ type reader struct {
 	unsure  []store.DeadLetter
 }
 
-func (a *reader) before(b *reader) bool { return a.frontier.Before(b.frontier) }
+func (a *reader) before(b *reader) bool {
+	return cmp.Or(a.frontier.Compare(b.frontier), cmp.Compare(a.place, b.place)) < 0
+}
+
+func (r *reader) isFile() bool { return strings.HasPrefix(r.Name(), follow.Prefix) }
 
 // readers decides which streams are read next, so that backlogs advance
 // together in event time and in bounded memory.
@@ -42,10 +51,15 @@ type readers struct {
 	// All others have caught up and are listening.
 	idle     queue[*reader]
 	fetching map[*reader]bool
+	// untimed is the one file with no times so far that is being fetched. Such
+	// files go one after another, in the order of their names, as in a scan.
+	untimed *reader
+	found   int
 }
 
 func (rs *readers) add(stream source.Stream) *reader {
-	r := &reader{Stream: stream, turns: make(chan int, 1), backlog: true}
+	r := &reader{Stream: stream, turns: make(chan int, 1), backlog: true, place: rs.found}
+	rs.found++
 	rs.byName[stream.Name()] = r
 	rs.idle.push(r)
 	return r
@@ -58,6 +72,12 @@ func (rs *readers) giveTurns(room bool, budget int) {
 		r := rs.idle[0]
 		if earliest, _ := rs.gate(); !room && r.frontier.After(earliest) {
 			return
+		}
+		if r.backlog && r.frontier.IsZero() && r.isFile() {
+			if rs.fetching[rs.untimed] {
+				return
+			}
+			rs.untimed = r
 		}
 		r.turns <- min(max(budget/(8*(len(rs.idle)+len(rs.fetching))), minChunkBytes), maxChunkBytes)
 		if rs.idle.pop(); r.backlog {
@@ -96,7 +116,9 @@ func (rs *readers) failed(r *reader) {
 }
 
 func (rs *readers) endTurn(r *reader) {
-	delete(rs.fetching, r)
+	if delete(rs.fetching, r); r == rs.untimed {
+		rs.untimed = nil
+	}
 	rs.idle.push(r)
 }
 

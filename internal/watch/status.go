@@ -3,11 +3,9 @@ package watch
 import (
 	"cmp"
 	"maps"
-	"strings"
 	"time"
 
 	"tracewatch/ingest"
-	"tracewatch/ingest/follow"
 	"tracewatch/ingest/format"
 	"tracewatch/internal/engine"
 )
@@ -59,7 +57,7 @@ func (s *shard) observe(started bool) {
 	}
 	now.skipped = maps.Clone(now.skipped)
 	for name, r := range s.readers.byName {
-		if strings.HasPrefix(name, follow.Prefix) {
+		if r.isFile() {
 			now.fileLag += int(r.lag)
 		} else {
 			now.lag[name] = int(r.lag)
