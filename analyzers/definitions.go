@@ -15,7 +15,7 @@ import (
 // ToolChanged is a definition that is not the one that was reviewed.
 var ToolChanged = &trace.Rule{
 	ID: "tool.changed", Title: "A tool's definition changed", Severity: trace.Medium,
-	Doc: "A tool's description or schema differs from the one first seen from that server, or from the digest pinned in the " +
+	Doc: "A tool's description, schema or annotations differ from the one first seen from that server, or from the digest pinned in the " +
 		"policy: a rug pull. The finding shows the difference and the new digest. White space and the order of keys do not count.",
 	Advice: "Read the difference. If it is a wanted update, pin the new digest under tools.TOOL.pin; if not, disconnect the server.",
 	Stage:  trace.Delivery, OWASP: []string{"ASI04", "LLM03:2025"}, ATLAS: []string{"AML.T0109"},
@@ -84,9 +84,9 @@ func (p *Pass) checkDefinition() {
 	// With no server or agent named, two runs may well mean two different tools.
 	key := cmp.Or(p.Server, p.Agent, "run "+p.RunID) + "\x00" + p.Tool
 	first, here := firstDefinitions.OfTenant(p).at(p, key), p.Run.Tools[p.Tool].Hop
-	now := firstDefinition{Hop: here, Raw: xxhash.Sum64String(p.Description) ^ xxhash.Sum64(p.Schema)}
+	now := firstDefinition{Hop: here, Raw: xxhash.Sum64String(p.Description) ^ xxhash.Sum64(p.Schema) + xxhash.Sum64(p.Annotations)}
 	if now.Digest, now.Parts = first.Digest, first.Parts; first.Digest == "" || first.Raw != now.Raw {
-		now.Digest, now.Parts = describeDefinition(p.Description, p.Schema)
+		now.Digest, now.Parts = describeDefinition(p.Description, p.Schema, p.Annotations)
 	}
 	if first.Digest == "" {
 		*first = now
@@ -112,12 +112,12 @@ const (
 )
 
 // describeDefinition returns a digest, and the sentences and schema entries that it covers.
-func describeDefinition(description string, schema []byte) (string, []string) {
+func describeDefinition(description string, schema, annotations []byte) (string, []string) {
 	var parts, leaves []string
 	for sentence := range strings.SplitAfterSeq(strings.Join(strings.Fields(description), " "), ". ") {
 		parts = append(parts, strings.TrimSpace(sentence))
 	}
-	for _, leaf := range trace.AppendLeaves(nil, "schema", schema) {
+	for _, leaf := range trace.AppendLeaves(trace.AppendLeaves(nil, "schema", schema), "annotations", annotations) {
 		leaves = append(leaves, leaf.Path+" = "+leaf.Text)
 	}
 	slices.Sort(leaves)
