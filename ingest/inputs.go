@@ -37,6 +37,9 @@ type input struct {
 func listInputs(ctx context.Context, names []string, options Options, tally *Tally) ([]*input, error) {
 	var inputs []*input
 	addFile := func(path string, info fs.FileInfo, found bool) {
+		if info != nil && path == stdinName {
+			path = "./" + path
+		}
 		f := &file{path: path, fs: options.FS, doubtful: found && !namedLikeJSON(path)}
 		in := &input{name: path, records: f.records, size: -1, read: &f.read, found: found, once: true}
 		if info != nil && info.Mode().IsRegular() {

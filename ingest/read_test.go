@@ -94,7 +94,7 @@ func sample(t testing.TB, name string) string {
 func gzipped(text string) string {
 	var out bytes.Buffer
 	w := gzip.NewWriter(&out)
-	w.Write([]byte(text))
+	fmt.Fprint(w, text)
 	w.Close()
 	return out.String()
 }
@@ -179,11 +179,11 @@ func TestOrder(t *testing.T) {
 	} {
 		var contents []string
 		for file := range files {
-			text := ""
+			var text strings.Builder
 			for i := range each {
-				text += line(test.second(file, i), fmt.Sprint(file), padding)
+				text.WriteString(line(test.second(file, i), fmt.Sprint(file), padding))
 			}
-			contents = append(contents, fmt.Sprint(file, ".jsonl"), text)
+			contents = append(contents, fmt.Sprint(file, ".jsonl"), text.String())
 		}
 		c, _ := read(t, ingest.Options{}, folder(t, contents...))
 		if len(c.events) != files*each || c.resets != test.resets || !slices.IsSortedFunc(c.events, ingest.Compare) {

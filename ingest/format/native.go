@@ -83,10 +83,10 @@ func tidyNative(e *trace.Event) {
 
 // blockingLayer tells the layer from the reason of a guardrail_blocked event.
 func blockingLayer(e *trace.Event) trace.Layer {
-	switch {
-	case e.Reason == "tool_not_allowed":
+	switch e.Reason {
+	case "tool_not_allowed":
 		return trace.LayerAllowlist
-	case e.Reason == "cross_workspace_denied":
+	case "cross_workspace_denied":
 		return trace.LayerArguments
 	}
 	for _, layer := range trace.Layers {

@@ -128,7 +128,12 @@ func (n *Node) Items() iter.Seq[*Node] {
 }
 
 // Key is the member's name. Like Peek, it lasts only as long as the tree.
-func (n *Node) Key() string { return view(n.key) }
+func (n *Node) Key() string {
+	if n == nil {
+		return ""
+	}
+	return view(n.key)
+}
 
 // Peek is Str without the copy: compare it, but never keep it.
 func (n *Node) Peek() string {
