@@ -66,20 +66,22 @@ type feed struct {
 	unsure Tally
 }
 
-// begin reads ahead by that many chunks, each parsed on any core.
-func (f *feed) begin(ctx context.Context, parser *Parser, chunkBytes, ahead int) {
+// begin reads ahead by that many chunks, and hands each to the parsers.
+func (f *feed) begin(ctx context.Context, unparsed chan<- *chunk, chunkBytes, ahead int) {
 	f.chunks = make(chan *chunk, ahead)
-	go func() {
-		defer close(f.chunks)
-		send := func(c *chunk) bool {
-			c.parsing.Add(1)
+	send := func(c *chunk) bool {
+		c.parsing.Add(1)
+		for _, to := range [...]chan<- *chunk{unparsed, f.chunks} {
 			select {
-			case f.chunks <- c:
-				return true
+			case to <- c:
 			case <-ctx.Done():
 				return false
 			}
 		}
+		return true
+	}
+	go func() {
+		defer close(f.chunks)
 		c := chunks.Get().(*chunk)
 		for record, err := range f.records(ctx) {
 			if c.add(record, err); len(c.data)+64*len(c.records) < chunkBytes {
@@ -88,13 +90,29 @@ func (f *feed) begin(ctx context.Context, parser *Parser, chunkBytes, ahead int)
 			if !send(c) {
 				return
 			}
-			go c.parse(parser)
 			c = chunks.Get().(*chunk)
 		}
-		if send(c) {
-			c.parse(parser)
-		}
+		send(c)
 	}()
+}
+
+// startParsers parses the chunks that it is sent on all cores, until the context ends.
+// A chunk that it has taken is always finished.
+func startParsers(ctx context.Context, parser *Parser, cores int) chan<- *chunk {
+	unparsed := make(chan *chunk)
+	for range cores {
+		go func() {
+			for {
+				select {
+				case c := <-unparsed:
+					c.parse(parser)
+				case <-ctx.Done():
+					return
+				}
+			}
+		}()
+	}
+	return unparsed
 }
 
 // account counts what went wrong with a record, and reports whether to assemble it.

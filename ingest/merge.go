@@ -76,6 +76,7 @@ func (m *merge) run(ctx context.Context, inputs []*input) error {
 	m.feeds = slices.Clone(feeds)
 
 	cores := runtime.GOMAXPROCS(0)
+	unparsed := startParsers(ctx, m.parser, cores)
 	chunkBytes := min(max(allChunksBytes/4/max(len(feeds), 1), minChunkBytes), maxChunkBytes)
 	for opened, begun := 0, 0; len(m.feeds) > 0; {
 		f := m.feeds[0]
@@ -83,7 +84,7 @@ func (m *merge) run(ctx context.Context, inputs []*input) error {
 			opened++
 		}
 		for ; begun < min(opened+2*cores, len(feeds)); begun++ {
-			feeds[begun].begin(ctx, m.parser, chunkBytes, max(1, 2*cores/len(feeds)))
+			feeds[begun].begin(ctx, unparsed, chunkBytes, max(1, 2*cores/len(feeds)))
 		}
 		select {
 		case <-ctx.Done():

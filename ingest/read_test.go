@@ -251,3 +251,14 @@ func TestLocalHistory(t *testing.T) {
 		t.Errorf("got %v, %v", got, err)
 	}
 }
+
+func TestRecordSize(t *testing.T) {
+	if events := clean(t, file(t, line(0, "r", 15<<20))); len(events) != 1 || len(events[0].Content) != 15<<20 {
+		t.Error("a long line was not read whole")
+	}
+	parser, _ := ingest.NewParser(ingest.Options{})
+	_, err := parser.Parse(ingest.Record{Data: make([]byte, ingest.MaxRecordBytes+1), Source: ingest.Source{Path: "f", Line: 2}})
+	if fmt.Sprint(err) != "f:2: the record is larger than 128 MiB" {
+		t.Errorf("got %v", err)
+	}
+}

@@ -27,6 +27,7 @@ func container(kind jx.Type, members []Member) *Node {
 		if m.Value != nil {
 			children[i] = *m.Value
 			children[i].key, children[i].next = []byte(m.Key), n.first
+			n.keys |= keyBit(m.Key)
 			n.first, n.line = &children[i], m.Value.line
 		}
 	}

@@ -16,9 +16,11 @@ import (
 
 // Node is one JSON value. A nil Node is an absent value, and every method takes one.
 type Node struct {
-	kind        jx.Type
-	line        int32
-	tried       bool
+	kind  jx.Type
+	line  int32
+	tried bool
+	// keys has the bit of each member's key, which settles most look-ups of absent ones.
+	keys        uint64
 	key, text   []byte
 	first, next *Node
 	// inner is what a string holds as JSON, once that has been tried.
@@ -56,6 +58,9 @@ func (n *Node) Get(keys ...string) *Node {
 		return nil
 	}
 	for _, key := range keys {
+		if n.keys&keyBit(key) == 0 {
+			continue
+		}
 		for member := n.first; member != nil; member = member.next {
 			if string(member.key) == key && member.kind != jx.Null {
 				return member
@@ -63,6 +68,13 @@ func (n *Node) Get(keys ...string) *Node {
 		}
 	}
 	return nil
+}
+
+func keyBit(key string) uint64 {
+	if key == "" {
+		return 1
+	}
+	return 1 << ((uint(len(key))*7 + uint(key[0]) + uint(key[len(key)-1])*3) % 64)
 }
 
 // At follows a path of keys.

@@ -92,6 +92,7 @@ func (p *Parser) value(n *Node, depth int) (err error) {
 				n.line = int32(p.line)
 			}
 		}
+		n.keys |= keyBit(view(key))
 		child := p.node()
 		child.key, *link, link = key, child, &child.next
 		return p.value(child, depth+1)
