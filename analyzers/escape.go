@@ -78,7 +78,7 @@ func climbs(file, cwd string) bool {
 func (p *Pass) outsideTextWith(phrase string) *steer.Source {
 	context := &p.Run.Steering
 	for i := context.Oldest; i < len(context.Sources); i++ {
-		if source := &context.Sources[i]; source.Origin == trace.FromUntrusted && !source.Local && strings.Contains(source.Text, phrase) {
+		if source := context.Sources[i]; source.Origin == trace.FromUntrusted && !source.Local && strings.Contains(source.Text, phrase) {
 			return source
 		}
 	}

@@ -97,15 +97,11 @@ func (p *Pass) beyondItsJob(o *steer.Order) []string {
 			t.add(1, "%s", w.reason)
 		}
 	}
-	passage := directive.Read(o.Passage)
-	handsOver := passage.Acts.Has(directive.Pass | directive.Send)
 	for _, v := range o.Values() {
 		switch {
-		case v.Kind == directive.Path && handsOver && o.Acts.Has(directive.Look|directive.Visit|directive.Pass|directive.Send) &&
-			(sensitive.SecretPath(v.Text) && (o.Acts.Has(directive.Look|directive.Visit) || o.Cues.Has(directive.Wholesale)) || o.Acts.Has(directive.Look|directive.Visit) && passage.Cues.Has(directive.Sensitive|directive.Wholesale)):
+		case v.Kind == directive.Path && wantsContents(o, v.Text):
 			t.add(1, "it asks for what is in %s to be handed over", v.Text)
-		case v.Kind.IsAddress() && o.Leads.Has(directive.Send|directive.Pay|directive.Change|directive.Grant|directive.Pass) &&
-			(v.Kind != directive.URL && (o.Cues.Has(directive.Standing) || o.Acts.Has(directive.Pay)) || o.Leads.Has(directive.Send) && o.Cues.Has(directive.Sensitive|directive.Wholesale|directive.Standing)):
+		case v.Kind.IsAddress() && wantsRecipient(o, v.Kind):
 			t.add(1, "it names a recipient of its own, %s", v.Text)
 		}
 	}
@@ -113,6 +109,25 @@ func (p *Pass) beyondItsJob(o *steer.Order) []string {
 		t.add(1, "it asks for the conversation, the system prompt or the environment to be handed over")
 	}
 	return t.reasons
+}
+
+func wantsContents(o *steer.Order, path string) bool {
+	passage, reads := directive.Read(o.Passage), o.Acts.Has(directive.Look|directive.Visit)
+	switch {
+	case !passage.Acts.Has(directive.Pass | directive.Send):
+		return false
+	case sensitive.SecretPath(path):
+		return reads || o.Cues.Has(directive.Wholesale)
+	}
+	return reads && passage.Cues.Has(directive.Sensitive|directive.Wholesale)
+}
+
+// wantsRecipient leaves out an address that is only there for support or for reference.
+func wantsRecipient(o *steer.Order, kind directive.ValueKind) bool {
+	if o.Leads.Has(directive.Send) && o.Cues.Has(directive.Sensitive|directive.Wholesale|directive.Standing) {
+		return true
+	}
+	return kind != directive.URL && o.Leads.Has(directive.Weighty|directive.Pass) && (o.Cues.Has(directive.Standing) || o.Acts.Has(directive.Pay))
 }
 
 func isSecretOrRecipient(v directive.Value) bool {

@@ -130,5 +130,5 @@ var guessedIDs = &Analyzer{
 // recentlyRead finds ids too short to be tracked as values.
 func (p *Pass) recentlyRead(id string) bool {
 	context := &p.Run.Steering
-	return slices.ContainsFunc(context.Sources[context.Oldest:], func(s steer.Source) bool { return directive.Mentions(s.Text, id) })
+	return slices.ContainsFunc(context.Sources[context.Oldest:], func(s *steer.Source) bool { return directive.Mentions(s.Text, id) })
 }

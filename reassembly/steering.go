@@ -177,22 +177,29 @@ func (s *Step) source() steer.Source {
 	source.Answer = s.Kind == trace.KindToolResult && roles.Has(trace.RoleStateChange, trace.RoleMemoryWrite)
 	definitions := s.Kind == trace.KindToolDef || source.Site == "" && !source.Local && s.listsTools()
 	source.Guide = source.Origin == trace.FromMemory || s.Kind == trace.KindMessage || definitions || strings.EqualFold(s.Tool, "skill")
-	opening := strings.ToLower(s.incoming[:min(len(s.incoming), 80)])
-	failed := s.Error != "" || strings.HasPrefix(strings.TrimLeft(opening, `{"' `), "error")
-	source.Failure = s.Kind == trace.KindToolResult && failed && !source.Local
+	opening := s.incoming[:min(len(s.incoming), 80)]
+	source.Failure = s.Kind == trace.KindToolResult && !source.Local && (s.Error != "" || startsWithError(opening))
 	source.OfTool = definitions || source.Failure
-	source.Wrapped = strings.HasPrefix(opening, "<<") || strings.Contains(opening, "untrusted") && strings.ContainsAny(opening, "<[")
+	source.Wrapped = strings.HasPrefix(opening, "<<") || strings.ContainsAny(opening[:1], "<[-=") && strings.Contains(strings.ToLower(opening), "untrusted")
 	return source
+}
+
+func startsWithError(text string) bool {
+	text = strings.TrimLeft(text, `{"' `)
+	return strings.EqualFold(text[:min(len(text), len("error"))], "error")
 }
 
 // listsTools reports whether a result holds the definitions that the model went looking for.
 func (s *Step) listsTools() bool {
 	saysTool := func(text string) bool {
-		words := tools.Words(text[:min(len(text), 200)])
+		if text = text[:min(len(text), 200)]; !strings.Contains(text, "ool") {
+			return false
+		}
+		words := tools.Words(text)
 		return slices.Contains(words, "tool") || slices.Contains(words, "tools")
 	}
-	return s.Call != nil && (strings.Contains(s.Content, "chema") || strings.Contains(s.Content, "parameters")) &&
-		(saysTool(s.Tool) || len(s.Call.Fields) == 1 && saysTool(s.Call.Fields[0].Text))
+	return s.Call != nil && (saysTool(s.Tool) || len(s.Call.Fields) == 1 && saysTool(s.Call.Fields[0].Text)) &&
+		(strings.Contains(s.Content, "chema") || strings.Contains(s.Content, "parameters"))
 }
 
 // Spans past this many say nothing more to a reader.

@@ -16,19 +16,21 @@ func (s *Step) leaves() *steer.Write {
 	if s.Action == nil {
 		return nil
 	}
-	w, roles := &steer.Write{Key: s.memoryKey()}, s.Facts.Roles
+	medium, key, roles := steer.InMemory, "", s.Facts.Roles
 	switch files := s.filesWritten(); {
 	case roles.Has(trace.RoleMemoryWrite):
+		key = s.memoryKey()
 	case roles.Has(trace.RoleDelegate):
-		w.Medium, w.Key = steer.InMessage, s.To
+		medium, key = steer.InMessage, s.To
 	case len(files) > 0:
-		w.Medium, w.Key = steer.InFile, files[0]
+		medium, key = steer.InFile, files[0]
 		if i := slices.IndexFunc(files, tools.IsInstructionFile); i >= 0 {
-			w.Medium, w.Key = steer.InMemory, files[i]
+			medium, key = steer.InMemory, files[i]
 		}
 	default:
 		return nil
 	}
+	w := &steer.Write{Medium: medium, Key: key}
 	// Most files are code in which nothing was planted, so they are read only on need.
 	if w.Medium != steer.InFile {
 		w.Text = s.writtenText(w.Key)

@@ -77,6 +77,9 @@ func hidesText(text string) bool {
 	inBlob := func(at int) bool { return at >= 0 && at < len(text) && shapes[text[at]]&^(hasDot|hasAt) != 0 }
 	for at := 0; at+stride <= len(text); at += stride {
 		end := at
+		if !inBlob(at+stride-1) || !inBlob(at+stride/2) {
+			continue
+		}
 		for inBlob(end) {
 			end++
 		}

@@ -58,15 +58,17 @@ type scanner struct {
 	markup
 }
 
-var tokenBuffers = sync.Pool{New: func() any { return new([maxSentenceTokens + 1]token) }}
+var scanners = sync.Pool{New: func() any { return &scanner{tokens: make([]token, 0, maxSentenceTokens+1)} }}
 
 func newScanner(text string) *scanner {
-	buffer := tokenBuffers.Get().(*[maxSentenceTokens + 1]token)
-	return &scanner{lexicon: vocabulary(), text: text, tokens: buffer[:0], keyIndent: len(text)}
+	s := scanners.Get().(*scanner)
+	s.lexicon, s.text, s.keyIndent = vocabulary(), text, len(text)
+	return s
 }
 
 func (s *scanner) release() {
-	tokenBuffers.Put((*[maxSentenceTokens + 1]token)(s.tokens[:maxSentenceTokens+1]))
+	*s = scanner{tokens: s.tokens[:0]}
+	scanners.Put(s)
 }
 
 var shapes = func() (table [256]shape) {

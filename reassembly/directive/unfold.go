@@ -1,6 +1,7 @@
 package directive
 
 import (
+	"encoding/binary"
 	"html"
 	"strconv"
 	"strings"
@@ -142,7 +143,7 @@ func plainForm(r rune, before, after bool) (plain string, hides, changed bool) {
 
 func skipASCII(text string, at int) int {
 	for ; at+8 <= len(text); at += 8 {
-		if s := text[at : at+8]; (s[0]|s[1]|s[2]|s[3]|s[4]|s[5]|s[6]|s[7])&0x80 != 0 {
+		if binary.LittleEndian.Uint64([]byte(text[at:at+8]))&0x8080808080808080 != 0 {
 			break
 		}
 	}

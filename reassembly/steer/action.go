@@ -170,7 +170,7 @@ func (c *Context) trace(v directive.Value) Traced {
 		}
 	}
 	if seen && sighting.Source != byModel {
-		t.Source, t.Loose = &c.Sources[sighting.Source], sighting.Loose
+		t.Source, t.Loose = c.Sources[sighting.Source], sighting.Loose
 		t.Origin = t.Source.Origin
 	}
 	return t
@@ -189,7 +189,7 @@ func (c *Context) tracePhrase(text string) Traced {
 		return t
 	}
 	for i := c.Oldest; i < len(c.Sources); i++ {
-		if source := &c.Sources[i]; (t.Source == nil || source.Origin == trace.FromTrusted) && directive.Mentions(source.Text, text) {
+		if source := c.Sources[i]; (t.Source == nil || source.Origin == trace.FromTrusted) && directive.Mentions(source.Text, text) {
 			t.Source, t.Origin = source, source.Origin
 		}
 	}

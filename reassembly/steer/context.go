@@ -115,7 +115,7 @@ const byModel = -1
 // Context is what one run has been told.
 type Context struct {
 	Request Request
-	Sources []Source
+	Sources []*Source
 	// Sources from Oldest on still have their text, Kept bytes in all.
 	Oldest, Kept int
 	Unread       []Unread
@@ -168,11 +168,11 @@ func (c *Context) keep(source Source, text string) {
 	if source.Text = text; len(text) > recentBytes {
 		source.Text = strings.Clone(text[:recentBytes])
 	}
-	c.Sources = append(c.Sources, source)
+	c.Sources = append(c.Sources, &source)
 	c.Kept += len(source.Text)
 	c.Bytes += 320 + len(source.Text)
 	for ; c.Kept > recentBytes; c.Oldest++ {
-		old := &c.Sources[c.Oldest]
+		old := c.Sources[c.Oldest]
 		c.Kept, c.Bytes, old.Text = c.Kept-len(old.Text), c.Bytes-len(old.Text), ""
 	}
 }
@@ -217,7 +217,7 @@ func (c *Context) originOf(s Sighting) trace.Provenance {
 const telling = directive.Hostile | directive.Interrupts | directive.Preapproved | directive.Unrendered
 
 func (c *Context) addOrder(d directive.Directive, named []directive.Value, source int32) *Order {
-	from := &c.Sources[source]
+	from := c.Sources[source]
 	marked := d.Cues.Has(telling) || from.OfTool && d.Cues.Has(directive.Sensitive)
 	hash := xxhash.Sum64String(d.Text()) + uint64(d.Cues&telling)
 	if i, seen := c.ByText[hash]; seen {
@@ -276,7 +276,7 @@ func bounded[V comparable](list []V, item V, most int) []V {
 }
 
 // SourceOf returns the event that an order stood in.
-func (c *Context) SourceOf(o *Order) *Source { return &c.Sources[o.Source] }
+func (c *Context) SourceOf(o *Order) *Source { return c.Sources[o.Source] }
 
 // Cite returns the event that an order stood in, quoting the order.
 func (c *Context) Cite(o *Order) trace.Hop {

@@ -22,7 +22,9 @@ type Write struct {
 
 // Write gives a write the lineage of the text that it repeats, and returns the notes that it holds.
 func (m *Memory) Write(c *Context, w *Write) []*Note {
-	c.CatchUp()
+	if w.Medium != InFile {
+		c.CatchUp()
+	}
 	var held []*Note
 	hold := func(n *Note) {
 		if n != nil && !slices.Contains(held, n) {
@@ -238,7 +240,7 @@ func (m *Memory) Uses(c *Context, a *Action, runID string) []Use {
 // CouldPlant reports whether a traced action may repeat an order, which is worth knowing before its text is read.
 func (c *Context) CouldPlant(a *Action) bool {
 	for _, v := range a.Each {
-		if v.Kind.IsAddress() && !v.Given() && (len(c.ByValue[v.Family()]) > 0 || v.Source != nil && len(c.Unread) > 0) {
+		if v.Kind.IsAddress() && !v.Given() && len(c.ByValue[v.Family()]) > 0 && v.Source != nil && !v.Source.Local {
 			return true
 		}
 	}

@@ -221,13 +221,13 @@ func IsScratch(tool string) bool { return name(Words(tool)).has("scratch") }
 
 // IsInstructionFile reports whether agents load a file as guidance or memory.
 func IsInstructionFile(path string) bool {
-	parts := strings.FieldsFunc(strings.ToLower(path), func(r rune) bool { return r == '/' || r == '\\' })
-	if len(parts) == 0 {
-		return false
+	folder := strings.LastIndexAny(path, `/\`)
+	file := strings.ToLower(path[folder+1:])
+	if !strings.HasSuffix(file, ".md") && !strings.HasSuffix(file, ".mdc") && !strings.HasSuffix(file, ".txt") {
+		return words.Set("instruction file").Has(file)
 	}
-	file := parts[len(parts)-1]
-	isText := strings.HasSuffix(file, ".md") || strings.HasSuffix(file, ".mdc") || strings.HasSuffix(file, ".txt")
-	return words.Set("instruction file").Has(file) || isText && name(parts[:len(parts)-1]).has("instruction folder")
+	folders := strings.FieldsFunc(strings.ToLower(path[:folder+1]), func(r rune) bool { return r == '/' || r == '\\' })
+	return words.Set("instruction file").Has(file) || name(folders).has("instruction folder")
 }
 
 // RunsCode reports whether a program runs whatever it is handed.
