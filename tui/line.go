@@ -70,25 +70,26 @@ func (l line) width() int {
 	return width
 }
 
-// cut returns what fits in limit columns, its width, and whether that is all.
-func (l line) cut(limit int) (kept line, width int, whole bool) {
+// cut returns what fits in limit columns, and whether that is all.
+func (l line) cut(limit int) (kept line, whole bool) {
+	width := 0
 	for _, p := range l {
 		text, w := prefix(p.text, limit-width)
 		kept, width = append(kept, piece{p.tone, text}), width+w
 		if len(text) < len(p.text) {
-			return kept, width, false
+			return kept, false
 		}
 	}
-	return kept, width, true
+	return kept, true
 }
 
 // clip shortens the line to at most limit columns.
 func (l line) clip(limit int) line {
-	kept, _, whole := l.cut(limit)
+	kept, whole := l.cut(limit)
 	if whole || limit < 1 {
 		return kept
 	}
-	kept, _, _ = l.cut(limit - 1)
+	kept, _ = l.cut(limit - 1)
 	return append(kept, piece{quiet, "…"})
 }
 

@@ -141,7 +141,7 @@ func (t *table[T]) view(title line, width, height int) []line {
 			}
 			l = l.join(cell(c).fit(c.width), spaces(1))
 		}
-		l, _, _ = l.cut(inner - 1)
+		l, _ = l.cut(inner - 1)
 		return l
 	}
 	rows := []line{row(func(c column[T]) line { return say(quiet, c.title) }).chosen(false, inner)}
