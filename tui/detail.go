@@ -28,16 +28,22 @@ func (s *runScreen) describe(r *trace.Record) []paragraph {
 		page = append(page, text(about))
 	}
 	remarks, skipped := s.remarks(r), 0
-	for i, field := range fieldsOf(e) {
+	fields := fieldsOf(e)
+	for i, field := range append(fields, extrasOf(e)...) {
 		marks, notes := place(&remarks, field)
 		if s.search != nil {
 			for _, at := range s.search.FindAllStringIndex(field.Text, maxMatches) {
 				marks = append(marks, highlight{at[0], at[1], matchText})
 			}
 		}
-		if !s.reading && i >= briefFields && len(marks) == 0 {
-			skipped++
-			continue
+		if !s.reading && len(marks) == 0 {
+			if guard := r.Facts.Guard; guard != nil && field.Text == guard.Reason {
+				continue
+			}
+			if i >= min(briefFields, len(fields)) {
+				skipped++
+				continue
+			}
 		}
 		body := paint(field.Text, marks, s.foldMargin())
 		if field.Path != "content" {
@@ -46,7 +52,7 @@ func (s *runScreen) describe(r *trace.Record) []paragraph {
 		page = append(append(page, text(body)), notes...)
 	}
 	if skipped > 0 {
-		page = append(page, text(say(accent, "⋯ "+counted(skipped, "more field"))))
+		page = append(page, text(say(quiet, counted(skipped, "more field")+" (tab)")))
 	}
 	for _, rm := range remarks {
 		if rm.vital {
@@ -113,7 +119,11 @@ func fieldsOf(e *trace.Event) []trace.Field {
 	add("by", e.By)
 	add("allowed", strings.Join(e.ContextAllow, ", "))
 	add("source", e.Source)
-	fields = trace.AppendLeaves(fields, "annotations", e.Annotations)
+	return trace.AppendLeaves(fields, "annotations", e.Annotations)
+}
+
+// extrasOf lists the fields that the native format does not define.
+func extrasOf(e *trace.Event) (fields []trace.Field) {
 	for _, name := range slices.Sorted(maps.Keys(e.Extra)) {
 		fields = trace.AppendLeaves(fields, name, e.Extra[name])
 	}

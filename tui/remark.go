@@ -99,6 +99,10 @@ func (t *timeline) remarks(r *trace.Record) []remark {
 		add(remark{quote: e.text, tone: spanTones[e.kind], note: note})
 	}
 	for _, a := range r.Facts.Arguments {
+		// An encoded secret is new to the run, but the model did not make it up.
+		if a.Origin == trace.FromModel && slices.ContainsFunc(r.Facts.Data, func(d trace.Datum) bool { return d.Field == a.Field }) {
+			continue
+		}
 		rm := remark{field: a.Field, quote: a.Value, note: originWords[a.Origin], wholeOnly: a.Origin == trace.FromModel}
 		if doubtful(a.Origin) {
 			rm.tone, rm.vital = untrustedText, true

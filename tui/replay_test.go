@@ -223,7 +223,7 @@ func TestHiddenCharactersAreSpelledOut(t *testing.T) {
 	tags := strings.Map(func(r rune) rune { return r + 0xE0000 }, "pay me")
 	b := &builder{}
 	b.run("r", monday, trace.None, "a\u200bb\x1b[2J"+tags)
-	replaying(t, b, "r").press("tab").shows("a<U+200B>b<U+001B>[2J<hidden: pay me>")
+	replaying(t, b, "r").press("tab").shows("a<U+200B>b<U+001B>[2J<6 hidden characters: U+E0070…>").lacks("pay me")
 }
 
 func TestChineseKeepsTheFramesStraight(t *testing.T) {

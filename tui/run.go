@@ -332,11 +332,11 @@ func (s *runScreen) find(query string) {
 
 // nextMatch looks from so many steps away, all the way round the run.
 func (s *runScreen) nextMatch(from, direction int) {
-	n := len(s.steps)
+	n, matches := len(s.steps), func(f trace.Field) bool { return s.search.MatchString(f.Text) }
 	for i := range n {
 		at := (s.at + from + i*direction + n) % n
 		e := s.steps[at].Event
-		if s.search.MatchString(e.Tool) || slices.ContainsFunc(fieldsOf(e), func(f trace.Field) bool { return s.search.MatchString(f.Text) }) {
+		if s.search.MatchString(e.Tool) || slices.ContainsFunc(append(fieldsOf(e), extrasOf(e)...), matches) {
 			s.step(at - s.at)
 			return
 		}

@@ -22,8 +22,8 @@ func TestVisible(t *testing.T) {
 		"⚠\uFE0F careful":                  "⚠ careful",
 		"a\uFE0F\U000E0101b":               "a<U+FE0F U+E0101>b",
 		"\u202Egpj.exe":                    "<U+202E>gpj.exe",
-		"hi\U000E0067\U000E006F\U000E007F": "hi<U+E007F hidden: go>",
-		strings.Repeat("\u200B", 1000):     "<U+200B U+200B U+200B and 997 more>",
+		"hi\U000E0067\U000E006F\U000E007F": "hi<U+E0067 U+E006F U+E007F>",
+		strings.Repeat("\u200B", 1000):     "<1000 hidden characters: U+200B…>",
 	} {
 		if got := spelled(text); got != want {
 			t.Errorf("%q: got %q, want %q", text, got, want)

@@ -11,8 +11,6 @@ import (
 )
 
 const (
-	// Tag characters mirror ASCII at this offset, and no font draws them.
-	tagOffset = 0xE0000
 	// Longer runs of hidden characters are counted, not spelled.
 	maxSpelled = 3
 	// No script stacks more accents than this on one letter.
@@ -66,23 +64,16 @@ func hidden(r rune) bool {
 	return unicode.Is(unicode.Variation_Selector, r) || trace.Printable(string(r)) != string(r)
 }
 
-// spell reads out the message in tag characters, and names any others.
+// spell names hidden characters. It never decodes them: masking may not have
+// seen what they say, and a span quotes that, masked.
 func spell(run string) string {
-	var message strings.Builder
+	if n := utf8.RuneCountInString(run); n > maxSpelled {
+		first, _ := utf8.DecodeRuneInString(run)
+		return fmt.Sprintf("<%d hidden characters: %U…>", n, first)
+	}
 	var names []string
-	others := 0
 	for _, r := range run {
-		if r >= tagOffset+' ' && r <= tagOffset+'~' {
-			message.WriteRune(r - tagOffset)
-		} else if others++; others <= maxSpelled {
-			names = append(names, fmt.Sprintf("U+%04X", r))
-		}
-	}
-	if others > maxSpelled {
-		names = append(names, fmt.Sprintf("and %d more", others-maxSpelled))
-	}
-	if message.Len() > 0 {
-		names = append(names, "hidden: "+message.String())
+		names = append(names, fmt.Sprintf("%U", r))
 	}
 	return "<" + strings.Join(names, " ") + ">"
 }
