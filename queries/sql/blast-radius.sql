@@ -7,7 +7,8 @@ known AS NOT MATERIALIZED (
 ),
 seeds AS (
     SELECT tenant, run_id, event_id FROM known
-    WHERE $source IN (event_id, memory_key) OR tool = $source AND kind IN ('tool_result', 'tool_def')
+    WHERE event_id = $source OR memory_key = $source AND memory_op <> 'delete'
+        OR tool = $source AND kind IN ('tool_result', 'tool_def')
         OR kind = 'http' AND list_contains(destinations, $source)
     UNION
     SELECT result.tenant, result.run_id, result.event_id
@@ -40,7 +41,7 @@ reached(tenant, run_id, event_id) AS (
 ),
 cited AS (
     SELECT tenant, run_id, event_id, max(severity) AS severity, list_sort(list_distinct(list(rule))) AS rules
-    FROM hops WHERE role = 'sink' GROUP BY ALL
+    FROM hops WHERE role = 'sink' AND rule <> 'flow.trifecta' GROUP BY ALL
 )
 SELECT ts, tenant, run_id, step, agent, "user",
     CASE WHEN seeds.event_id IS NULL THEN 'reached' ELSE 'source' END AS role,

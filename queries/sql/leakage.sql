@@ -1,8 +1,12 @@
 -- What has leaked to each destination, domain and log, adding up over time
 -- $by=destination: destination or domain
 -- $period=day: hour, day, week or month
-WITH domains AS (
-    SELECT destination, any_value(domain) AS domain FROM destinations GROUP BY ALL
+WITH sinks AS (
+    -- A hop may name only the domain, and its event knows the host.
+    SELECT hops.*, list_filter(from_json(facts -> 'destinations', '[{"value": "VARCHAR", "domain": "VARCHAR"}]'),
+        lambda d: hops.destination IN (d.value, d.domain))[1] AS sent_to
+    FROM hops LEFT JOIN all_events USING (tenant, run_id, event_id)
+    WHERE role = 'sink' AND is_leak(rule) AND outcome IS DISTINCT FROM 'intercepted'
 ),
 pieces AS (
     SELECT h.tenant, f.id, h.covers, date_trunc($period, h.ts) AS period,
@@ -10,12 +14,14 @@ pieces AS (
         -- Of a file that a command sent, the trace shows only that it was sent.
         coalesce(f.leak.unit, 'sends') AS unit, coalesce(f.leak.out / count(*) OVER (PARTITION BY f.id), 1) AS share,
         CASE WHEN f.rule LIKE 'dns.%' THEN 'dns' WHEN h.kind = 'assistant' THEN 'reply' WHEN f.rule = 'log.leak' THEN 'log' ELSE 'outside' END AS channel,
-        coalesce(CASE $by WHEN 'domain' THEN d.domain WHEN 'destination' THEN NULL ELSE error('by is destination or domain') END,
-            h.destination, f.destination, h.tool, h.kind) AS place
-    FROM hops h
-    JOIN findings f ON f.id = h.finding_id
-    LEFT JOIN domains d ON d.destination = coalesce(h.destination, f.destination)
-    WHERE h.role = 'sink' AND is_leak(f.rule) AND f.suppressed IS NULL AND h.outcome IS DISTINCT FROM 'intercepted'
+        coalesce(CASE
+            WHEN $by NOT IN ('destination', 'domain') THEN error('by is destination or domain')
+            WHEN $by = 'domain' THEN sent_to.domain
+            -- In DNS each piece is a host name of its own.
+            WHEN channel <> 'dns' THEN sent_to.value
+        END, h.destination, f.destination, h.tool, h.kind) AS place
+    FROM sinks h JOIN findings f ON f.id = h.finding_id
+    WHERE f.suppressed IS NULL
 ),
 -- A part of a value counts once for each place, however often it was sent there.
 firsts AS (
