@@ -13,7 +13,8 @@ pieces AS (
         f.leak.fingerprint AS fingerprint, coalesce(f.leak.name, f.leak.class, f.summary) AS what,
         -- Of a file that a command sent, the trace shows only that it was sent.
         coalesce(f.leak.unit, 'sends') AS unit, coalesce(f.leak.out / count(*) OVER (PARTITION BY f.id), 1) AS share,
-        CASE WHEN f.rule LIKE 'dns.%' THEN 'dns' WHEN h.kind = 'assistant' THEN 'reply' WHEN f.rule = 'log.leak' THEN 'log' ELSE 'outside' END AS channel,
+        CASE WHEN f.rule LIKE 'dns.%' THEN 'dns' WHEN f.rule = 'log.leak' THEN if(h.kind = 'assistant', 'reply', 'log')
+            ELSE if(h.kind = 'assistant', 'link', 'outside') END AS channel,
         coalesce(CASE
             WHEN $by NOT IN ('destination', 'domain') THEN error('by is destination or domain')
             WHEN $by = 'domain' THEN sent_to.domain

@@ -7,7 +7,18 @@ uses AS MATERIALIZED (
     FROM all_events LEFT JOIN outcomes USING (tenant, run_id, event_id)
     WHERE memory_op IS NOT NULL AND coalesce(outcome, '') NOT IN ('failed', 'intercepted')
 ),
-holding AS (SELECT * EXCLUDE (planted), unnest(planted) AS plant FROM uses),
+-- What one user plants for another is no untrusted text, so only its flow tells of it.
+in_flows AS (
+    SELECT uses.* EXCLUDE (planted),
+        min_by({run_id: run_id, event_id: event_id}, hop) FILTER (memory_op = 'write') OVER (PARTITION BY finding_id) AS plant
+    FROM uses JOIN hops USING (tenant, run_id, event_id)
+    WHERE rule = 'memory.triggered' AND planted IS NULL AND role <> 'sink'
+),
+holding AS (
+    SELECT * EXCLUDE (planted), unnest(planted) AS plant FROM uses
+    UNION
+    FROM in_flows WHERE plant IS NOT NULL
+),
 poison AS (
     SELECT h.tenant, h.plant, max(severity) AS severity, list_sort(list_distinct(list(finding_id))) AS findings
     FROM holding h JOIN hops USING (tenant, run_id, event_id)

@@ -2,7 +2,7 @@
 -- $all=false: true lists those that were only read too
 WITH seen AS (
     SELECT tenant, fingerprint, min(ts) AS first_seen, count(DISTINCT run_id) AS runs,
-        list_sort(list_distinct(flatten(list(destinations) FILTER (channel IN ('dns', 'link', 'outside'))))) AS destinations
+        list_sort(list_distinct(flatten(list(destinations) FILTER (channel IN ('link', 'outside'))))) AS destinations
     FROM sensitive WHERE class = 'secret' GROUP BY ALL
 ),
 leaks AS (
