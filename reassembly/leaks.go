@@ -30,6 +30,8 @@ type LeakFacts struct {
 	leaving, staying []ledger.Parcel
 	counters         []atoms.Counter
 	crowded          bool
+	// local says that the step works on the agent's own machine.
+	local bool
 }
 
 // LeakState is a tenant's ledger of what was read and what has left.
@@ -37,7 +39,7 @@ type LeakState = ledger.Ledger
 
 func (t *Tenant) applyLeaks(s *Step, settings *Settings) {
 	var out ledger.Outcome
-	now, desk := s.Run.Touched, s.Run.Desk.Bytes
+	now, desk := s.Run.Touched, s.Run.Leaks.Desk.Bytes
 	t.reroute(s, settings)
 	t.seeSecrets(s, &out)
 	if len(s.leaving)+len(s.staying) > 0 {
@@ -47,9 +49,9 @@ func (t *Tenant) applyLeaks(s *Step, settings *Settings) {
 		t.Leaks.ReadRecords(s.Sensitive, func() trace.Hop { return s.Hop(trace.Source, s.Quote("")) }, s.readFrom(), now, &out)
 	}
 	if text := cmp.Or(s.Response, s.Content); s.Facts.Private && text != "" {
-		t.Leaks.Read(&s.Run.Desk, ledger.Paper{Source: s.Hop(trace.Source, ""), Name: s.readFrom(), Text: text}, now, &out)
+		t.Leaks.Read(&s.Run.Leaks.Desk, ledger.Paper{Source: s.Hop(trace.Source, ""), Name: s.readFrom(), Text: text}, now, &out)
 	}
-	s.Run.Bytes += s.Run.Desk.Bytes - desk
+	s.Run.Bytes += s.Run.Leaks.Desk.Bytes - desk
 	if s.crowded {
 		t.Cut("requests with too many values to follow each by itself", 1)
 	}
@@ -61,14 +63,14 @@ func (t *Tenant) probe(s *Step, settings *Settings, out *ledger.Outcome) {
 	budgets := settings.Policy.Budgets
 	request := ledger.Request{
 		Hop: s.Hop(trace.Sink, ""), Now: s.Run.Touched, Parcels: s.leaving, Counters: s.counters, Sender: s.Agent + "\x00" + s.User,
-		Desk: &s.Run.Desk, Judge: &leakJudge{Step: s}, Key: settings.Key, Patterns: settings.Policy.Patterns,
+		Desk: &s.Run.Leaks.Desk, Judge: &leakJudge{Step: s}, Key: settings.Key, Patterns: settings.Policy.Patterns,
 		DNSBits: cmp.Or(budgets.DNSBits, DefaultDNSBits), LogRecords: cmp.Or(budgets.LogRecords, DefaultLogRecords),
 	}
 	if len(s.leaving) > 0 {
 		t.Leaks.Send(&request, out)
 	}
 	// Text that is only quoted or edited is not followed as a document.
-	if request.Parcels = s.staying; s.Kind == trace.KindAssistant || s.isLocal() {
+	if request.Parcels = s.staying; s.Kind == trace.KindAssistant || s.local {
 		request.Desk = nil
 	}
 	t.Leaks.Inspect(&request, out)

@@ -19,10 +19,15 @@ const (
 )
 
 // leakJudge tells private data that goes where it belongs from a leak.
-type leakJudge struct {
-	*Step
-	// words holds what the user and the system text say of each place.
-	words map[string]wordsAbout
+type leakJudge struct{ *Step }
+
+// LeakRun is what a run has read in private, and what it has been told.
+type LeakRun struct {
+	Desk ledger.Desk
+
+	// about holds what the first said utterances say of some places.
+	about map[string]wordsAbout
+	said  int
 }
 
 // wordsAbout is what trusted text says of one place.
@@ -33,7 +38,11 @@ type wordsAbout struct {
 }
 
 func (j *leakJudge) about(to ledger.Exit) wordsAbout {
-	about, known := j.words[to.To]
+	run := &j.Run.Leaks
+	if said := len(j.Run.Asked) + len(j.Run.Briefed); run.about == nil || said != run.said || len(run.about) > maxAllowing {
+		run.about, run.said = map[string]wordsAbout{}, said
+	}
+	about, known := run.about[to.To]
 	if known {
 		return about
 	}
@@ -50,10 +59,7 @@ func (j *leakJudge) about(to ledger.Exit) wordsAbout {
 		// The system text has to spell a place out, as it speaks of many things.
 		names = names[:1]
 	}
-	if j.words == nil {
-		j.words = map[string]wordsAbout{}
-	}
-	j.words[to.To] = about
+	run.about[to.To] = about
 	return about
 }
 

@@ -27,6 +27,7 @@ type router struct {
 func (s *Step) prepareLeaks(settings *Settings) {
 	r := router{Step: s, settings: settings}
 	roles := s.Facts.Roles
+	s.local = s.Kind == trace.KindToolCall && (roles.Has(trace.RoleShell, trace.RoleFileRead, trace.RoleFileWrite) || tools.IsScratch(s.Tool))
 	switch {
 	case s.Kind == trace.KindAssistant:
 		r.reply()
@@ -54,15 +55,10 @@ func (t *Tenant) reroute(s *Step, settings *Settings) {
 	}
 }
 
-// isLocal reports whether a step works on the agent's own machine.
-func (s *Step) isLocal() bool {
-	return s.Facts.Roles.Has(trace.RoleShell, trace.RoleFileRead, trace.RoleFileWrite) || s.Kind == trace.KindToolCall && tools.IsScratch(s.Tool)
-}
-
 // isThirdParty reports whether a call's arguments reach code that nothing shows
 // to be the organisation's own. The policy vouches for a tool by giving it roles.
 func (s *Step) isThirdParty() bool {
-	return s.Kind == trace.KindToolCall && s.innerChannel() == trace.ChannelModel && !s.isLocal() &&
+	return s.Kind == trace.KindToolCall && s.innerChannel() == trace.ChannelModel && !s.local &&
 		!s.Facts.Roles.Has(trace.RoleMemoryRead, trace.RoleMemoryDelete)
 }
 
@@ -111,6 +107,7 @@ func (r *router) resolve(host, field string) trace.Destination {
 // leave sends the atoms that were listed since the last call. Those of a URL
 // go to its host, and the others to exit.
 func (r *router) leave(exit ledger.Exit, quote string) {
+	r.leaving = slices.Grow(r.leaving, len(r.list.Atoms)-r.list.Taken)
 	for _, a := range r.list.Atoms[r.list.Taken:] {
 		p := ledger.Parcel{Atom: a, Exit: exit, Quote: quotable(quote)}
 		if a.Host != "" {

@@ -6,7 +6,6 @@ import (
 
 	"github.com/cespare/xxhash/v2"
 
-	"tracewatch/reassembly/ledger"
 	"tracewatch/trace"
 )
 
@@ -32,9 +31,8 @@ type Run struct {
 	// in the run adds to it.
 	Bytes int
 
-	Guards GuardRun
-	// Desk is the private text that the run has read.
-	Desk     ledger.Desk
+	Guards   GuardRun
+	Leaks    LeakRun
 	Shell    ShellState
 	Steering SteeringRun
 }

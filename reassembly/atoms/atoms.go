@@ -50,6 +50,9 @@ type Counter uint32
 // Slot returns what the counters of one slot share.
 func (c Counter) Slot() Counter { return c >> 16 }
 
+// Value returns the number.
+func (c Counter) Value() int { return int(uint16(c)) }
+
 // List collects the atoms of one event.
 type List struct {
 	Atoms    []Atom

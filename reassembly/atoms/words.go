@@ -17,8 +17,9 @@ var wordsFile string
 
 var words = wordlist.Parse(wordsFile)
 
-// In a text of more words than this, only the odd ones are atoms.
-const shortText = 16
+// In a text of more than a few words the ordinary ones are no atoms, and in a
+// long text only the odd ones are.
+const fewWords, shortText = 3, 16
 
 // endsWord also parts Chinese prose, which has no spaces, from a value in it.
 func endsWord(r rune) bool {
@@ -56,6 +57,8 @@ func (l *List) words(place Atom, text string) {
 		case slot != "":
 		case i == len(all)-1:
 			slot = "last"
+		case len(all) > fewWords && !place.inLog() && isOrdinary(word):
+			continue
 		case len(all) <= shortText:
 			slot = strconv.Itoa(i) + "of" + strconv.Itoa(len(all))
 		case isOdd(word):
@@ -68,6 +71,27 @@ func (l *List) words(place Atom, text string) {
 		part.Slot += " " + slot
 		l.add(part, word, word)
 	}
+}
+
+const logSlot = "line:"
+
+func (a Atom) inLog() bool { return strings.HasPrefix(a.Slot, logSlot) }
+
+// isOrdinary reports whether a word is a common short one, or has only letters and enough vowels.
+func isOrdinary(word string) bool {
+	if len(word) < 4 {
+		return words.Set("short word").Has(word)
+	}
+	vowels := 0
+	for i, c := range []byte(word) {
+		if c < 'a' && (i > 0 || c < 'A') || c > 'z' {
+			return false
+		}
+		if strings.IndexByte("aeiouy", c|0x20) >= 0 {
+			vowels++
+		}
+	}
+	return vowels*5 >= len(word)
 }
 
 func isPlain(word string) bool {
@@ -98,7 +122,7 @@ func (l *List) Log(field, name, text string) {
 			line, text, _ = strings.Cut(line, "\n")
 		}
 		first := len(l.Atoms)
-		l.Value(field, "line:"+name, line, false)
+		l.Value(field, logSlot+name, line, false)
 		shapeLine(l.Atoms[first:])
 	}
 }

@@ -17,7 +17,7 @@ const (
 // chain finds a secret whose pieces come in order, but with decoys between
 // them, and are too short to be recognised one by one.
 func (p *pass) chain(seq sequence, in scopes) {
-	if text, _ := seq.text(seq.newest); len(p.Secrets) == 0 || len(text) >= nearGram || decode.Fold(text) == "" {
+	if text, _ := seq.text(seq.newest); !p.hasIndex() || len(text) >= nearGram || decode.Fold(text) == "" {
 		return
 	}
 	x := p.fresh

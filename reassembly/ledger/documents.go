@@ -151,12 +151,24 @@ func (lib *Library) passages(found []passage, text []byte) []passage {
 	return found
 }
 
+// isProse reports whether plain text is mostly letters, or else has the spaces
+// or commas of a table, unlike a row of ids.
+func isProse(text string) bool {
+	letters := 0
+	for i := range len(text) {
+		if isLower(text[i]|0x20) || text[i] >= 0x80 {
+			letters++
+		}
+	}
+	return letters*3 >= len(text)*2 || strings.ContainsAny(text, " ,\n")
+}
+
 // readDocuments tallies the document of which a view holds the most.
 func (p *pass) readDocuments(st *stream, view *decode.View) {
 	if len(view.Text) < 2*blockBytes || p.parcel.Way == Log || len(p.Desk.Papers)+len(p.Library.Documents) == 0 {
 		return
 	}
-	if p.Judge.Wanted(p.parcel.Exit, view.Encoding != "" || st.encoding != "") {
+	if p.parcel.Composite || !isProse(view.Text) && view.Encoding == "" || p.Judge.Wanted(p.parcel.Exit, view.Encoding != "" || st.encoding != "") {
 		return
 	}
 	if len(p.Desk.Papers) > 0 {

@@ -208,13 +208,21 @@ func (p *pass) maskPossible(s *Secret, part Part) {
 	p.mask(p.Sends[part.Send].Hop.Ref, part.Literal, label(provisional+s.Fingerprint))
 }
 
+// rank puts a whole atom before the same match inside a longer one.
+func (c *Clue) rank() float64 {
+	if c.Exact {
+		return c.Bits + citeBits
+	}
+	return c.Bits
+}
+
 // keep files a clue, the strongest first, in place of those that it extends.
 func (p *pass) keep(s *Secret, c Clue) {
 	p.Bytes -= s.size()
 	s.Clues = slices.DeleteFunc(s.Clues, func(old Clue) bool {
 		return len(old.Parts) > 1 && old.Scopes[slotAtPlace] == c.Scopes[slotAtPlace] && contains([]trace.Range{c.Covers}, old.Covers)
 	})
-	at, _ := slices.BinarySearchFunc(s.Clues, c.Bits, func(old Clue, bits float64) int { return cmp.Compare(bits, old.Bits) })
+	at, _ := slices.BinarySearchFunc(s.Clues, c.rank(), func(old Clue, rank float64) int { return cmp.Compare(rank, old.rank()) })
 	s.Clues = slices.Insert(s.Clues, at, c)
 	s.Clues = s.Clues[:min(len(s.Clues), maxClues)]
 	p.Bytes += s.size()
@@ -263,8 +271,10 @@ func (p *pass) convincing(s *Secret, c *Clue) bool {
 			return true
 		case c.Exact && alike && kind == slotAnywhere:
 			need = keepBits
-		case c.Exact && alike || kind == slotAtPlace || progress == nil && c.Exact && kind <= place:
+		case c.Exact && alike || kind == slotAtPlace || progress == nil && c.Exact && kind <= place || len(s.Out) == 0:
 			need = citeBits
+		case alike && len(s.Value) <= maxEncoded:
+			need = (citeBits + strayBits) / 2
 		case kind > place && len(s.Value) > maxEncoded:
 			need = s.proof()
 		}

@@ -208,15 +208,23 @@ func (l *Ledger) nearIndex() *index {
 	return l.near
 }
 
+// hasIndex reports whether any secret is strong enough to be looked for.
+func (l *Ledger) hasIndex() bool {
+	return len(l.Secrets) > len(l.Near) || len(l.Secrets) > 0 && len(l.nearIndex().postings) > 0
+}
+
 // matches probes text for every secret. The matches are placed in Fold(text),
 // which stays in l.folded.
 func (p *pass) matches(text string, least int) []match {
 	l := p.Ledger
-	l.folded = decode.AppendFold(l.folded[:0], text)
+	if l.folded = l.folded[:0]; p.fresh == nil && !l.hasIndex() {
+		return nil
+	}
+	l.folded = decode.AppendFold(l.folded, text)
 	if p.fresh != nil {
 		return p.fresh.probe(nil, l.folded, least)
 	}
-	if len(l.folded) < least || len(l.Secrets) == 0 {
+	if len(l.folded) < least {
 		return nil
 	}
 	found := l.nearIndex().probe(nil, l.folded, least)

@@ -3,6 +3,7 @@ package ledger
 import (
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/cespare/xxhash/v2"
@@ -71,6 +72,8 @@ type Piece struct {
 	// readings are the views of all of it, once read is set.
 	readings []decode.View
 	read     bool
+	// lively says that the piece, which has just come, showed something by itself.
+	lively bool
 	// core is the last result of inside.
 	core *Piece
 }
@@ -184,17 +187,34 @@ func (lane *Lane) repeats(text string) bool {
 	return false
 }
 
-// putOff counts the newest piece as unread, and says how many were before it.
-// It reports whether reading can wait: a lane that has long shown nothing is
-// read only once it has enough new text to show something.
-func (lane *Lane) putOff() (unread int, wait bool) {
-	const quiet, enough = 32, 16
-	lane.Unread = min(lane.Unread+1, len(lane.Pieces))
-	size := 0
-	for _, piece := range lane.Pieces[len(lane.Pieces)-lane.Unread:] {
-		size += len(piece.Text)
+// How much work a lane's newest piece is worth.
+const (
+	notYet = iota
+	shallow
+	deep
+)
+
+// plan counts the newest piece as unread, says how many were before it, and
+// picks a depth. A long piece shows by itself whether it is part of anything.
+// Short ones do not, but a lane that has long shown nothing can wait until it
+// has enough of them.
+func (lane *Lane) plan() (unread, depth int) {
+	const quiet, enough, telling = 12, 16, 12
+	lane.Unread = min(lane.Unread+1, len(lane.Pieces), 2*enough)
+	newest, size := &lane.Pieces[len(lane.Pieces)-1], 0
+	for i := 1; i <= lane.Unread && size < enough; i++ {
+		size += len(lane.Pieces[len(lane.Pieces)-i].Text)
 	}
-	return lane.Unread - 1, lane.Quiet >= quiet && size < enough
+	settled := lane.Quiet >= quiet
+	switch {
+	case newest.lively || lane.Open > 0:
+		depth = deep
+	case len(newest.Text) >= telling && lane.Unread == 1 && (settled || lane.Quiet > 2 && strings.Contains(newest.Text, " ") && len(newest.Text) > 2*firstWindow):
+		depth = shallow
+	case !settled || size >= enough || lane.Unread >= enough:
+		depth = deep
+	}
+	return lane.Unread - 1, depth
 }
 
 // endsLike reports whether reading this lane would only repeat reading the other.

@@ -3,8 +3,8 @@ package ledger
 import (
 	"slices"
 
-	"tracewatch/reassembly/atoms"
 	"tracewatch/reassembly/decode"
+	"tracewatch/reassembly/sensitive"
 )
 
 const (
@@ -109,10 +109,11 @@ func (p *pass) readAlone(piece *Piece, in scopes) (belongs bool) {
 	if p.fresh != nil || !p.parcel.Composite {
 		views = viewsOf(piece.Text)
 	}
-	if !piece.read {
+	if piece.lively = slices.ContainsFunc(views[1:], isLively) || sensitive.StartsWithBrand(piece.Text); !piece.read {
 		piece.keepViews(views)
 	}
 	hits := p.hits(st, views, nearGram)
+	piece.lively = piece.lively || len(hits) > 0
 	if p.fresh == nil && p.discover(st, views, p.lane(in[slotAtPlace])) {
 		hits = p.hits(st, views, nearGram)
 	}
@@ -141,47 +142,71 @@ func (p *pass) readAlone(piece *Piece, in scopes) (belongs bool) {
 	return belongs
 }
 
+// isLively reports whether a view is more than chance would give.
+func isLively(v decode.View) bool {
+	return v.Packed || len(v.Text) >= leastJoined && v.Encoding != "percent"
+}
+
 // readLane probes each way in which the newest piece may join the others.
 func (p *pass) readLane(lane *Lane, in scopes) {
 	pieces := lane.Pieces
 	last := len(pieces) - 1
-	if last == 0 {
+	if last == 0 && pieces[0].lively {
 		lane.Open = len(pieces[0].Text)
 	}
 	if last == 0 || counting(pieces) {
 		return
 	}
-	unread, wait := lane.putOff()
-	if wait && p.fresh == nil && len(p.Watched[lane.Scope]) == 0 && !shuffles(pieces) {
+	clues := p.weighed
+	shuffled := p.readNumbered(lane, in)
+	unread, depth := lane.plan()
+	if p.fresh != nil || p.weighed > clues || len(p.Watched[lane.Scope]) > 0 {
+		depth = deep
+	} else if !pieces[last].lively && lane.Open == 0 && !p.hasIndex() && !p.parcel.Open && p.Judge.Wanted(p.parcel.Exit, true) {
+		// No secret is known, and anything else may go there.
+		depth = notYet
+	}
+	switch depth {
+	case notYet:
+		return
+	case shallow:
+		// Prose or records may still run from one piece into the next.
+		if text := pieces[last].Text; len(text) < 4*blockBytes && !p.Judge.Wanted(p.parcel.Exit, false) {
+			st := sequence{pieces: pieces, newest: last}.tail(firstWindow, p.parts)
+			p.readPrivate(&st, []decode.View{{Text: st.text, End: len(st.text)}})
+		}
+		lane.Unread = 0
 		return
 	}
-	window, clues := max(firstWindow, lane.Open), p.weighed
+	window := max(firstWindow, lane.Open)
 	lane.Open, lane.Unread = 0, 0
-	defer func() {
-		if lane.Quiet++; p.weighed > clues || lane.Open > 0 {
-			lane.Quiet = 0
-		}
-	}()
-	shuffled := false
-	for _, counter := range pieces[last].Counters {
-		if sorted, newest := numbered(pieces, counter); sorted != nil {
-			for _, seq := range readings(sorted, newest) {
-				p.readSequence(seq, maxLaneBytes, lane, in)
-			}
-			shuffled = true
-		}
-	}
 	for _, seq := range readings(pieces, last) {
 		seq.shuffled, seq.unread = shuffled, unread
 		if lane.Open = max(lane.Open, p.readSequence(seq, window, lane, in)); !seq.flipped {
 			p.chain(seq, in)
 		}
 	}
+	if lane.Quiet++; p.weighed > clues || lane.Open > 0 {
+		lane.Quiet = 0
+	}
 }
 
-// shuffles reports whether a counter has gone back.
-func shuffles(pieces []Piece) bool {
-	return slices.ContainsFunc(pieces[len(pieces)-1].Counters, func(c atoms.Counter) bool { return !inOrder(pieces, c) })
+// readNumbered reads a lane in the order of each counter that came out of order, if any did.
+func (p *pass) readNumbered(lane *Lane, in scopes) (shuffled bool) {
+	newest := &lane.Pieces[len(lane.Pieces)-1]
+	own, isNumber := number(newest.Text)
+	for _, counter := range newest.Counters {
+		if isNumber && len(newest.Counters) == 1 && own == counter.Value() {
+			break
+		}
+		if row, at := numbered(lane.Pieces, counter); row != nil {
+			for _, seq := range readings(row, at) {
+				p.readSequence(seq, maxLaneBytes, lane, in)
+			}
+			shuffled = true
+		}
+	}
+	return shuffled
 }
 
 // readSequence returns how far back something began that has not ended.
@@ -240,6 +265,9 @@ func promising(views []decode.View, layers int) bool {
 // tool. It only takes matches that prove themselves, and keeps no lanes.
 func (l *Ledger) Inspect(r *Request, out *Outcome) {
 	const least = 8
+	if r.Desk == nil && !l.hasIndex() {
+		return
+	}
 	p := pass{Ledger: l, Request: r, Outcome: out}
 	for i := range r.Parcels {
 		p.parcel = &r.Parcels[i]

@@ -177,12 +177,17 @@ func (l *Ledger) reach(s *Secret, channel trace.Channel) {
 func (l *Ledger) TakeSecrets() []trace.Secret {
 	var moved []trace.Secret
 	for _, id := range slices.Sorted(maps.Keys(l.Moved)) {
-		if s := l.secret(id); s != nil && !s.Outgrown {
+		if s := l.secret(id); s != nil && !s.Outgrown && !s.doubtful() {
 			moved = append(moved, trace.Secret{Name: s.Name, Fingerprint: s.Fingerprint, Origin: s.Source.Origin, Channels: slices.Clone(s.Channels)})
 		}
 	}
 	l.Moved = nil
 	return moved
+}
+
+// doubtful reports whether only a nearby word, such as "pass", makes it a secret, and it went nowhere.
+func (s *Secret) doubtful() bool {
+	return s.Weak && !sensitive.SecretPath(s.File) && !slices.ContainsFunc(s.Channels, trace.Channel.Leaks)
 }
 
 func (s *Secret) whole(r trace.Range) bool { return r.Start <= s.Prefix && r.End >= len(s.Value) }

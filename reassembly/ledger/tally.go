@@ -91,11 +91,20 @@ func isRecord(v *sensitive.Value) bool {
 // readPrivate looks for documents and personal data in each view of a stream.
 func (p *pass) readPrivate(st *stream, views []decode.View) {
 	const shortestValue = 7
+	stays := st.parts[0].Send == 0
 	for i := range views {
 		v := &views[i]
+		plain := v.Encoding == "" && st.encoding == ""
+		if len(v.Text) < shortestValue || !plain && len(st.parts) > 1 && len(v.Text) < 2*shortestValue {
+			continue
+		}
 		p.readDocuments(st, v)
+		// The step's own facts list the plain values that do no harm.
+		if plain && (stays || p.parcel.Way != Log && p.Judge.Wanted(p.parcel.Exit, false)) || !mayHoldRecord(v.Text) && len(p.Patterns) == 0 {
+			continue
+		}
 		// Plain values in a log were found one by one, and joined digits are no phone number.
-		if len(v.Text) < shortestValue || p.parcel.Way == Log && len(st.parts) > 1 && i == 0 || p.parcel.Way != Log && len(p.Records.Values) == 0 {
+		if p.parcel.Way == Log && len(st.parts) > 1 && i == 0 || p.parcel.Way != Log && len(p.Records.Values) == 0 {
 			continue
 		}
 		for _, value := range sensitive.FindIn(trace.Field{Text: v.Text}, "", p.Patterns) {
@@ -104,6 +113,18 @@ func (p *pass) readPrivate(st *stream, views []decode.View) {
 			}
 		}
 	}
+}
+
+// mayHoldRecord reports whether text has an address's sign, or a number's worth of digits.
+func mayHoldRecord(text string) bool {
+	const fewestDigits = 7
+	digits := 0
+	for i := range len(text) {
+		if text[i]-'0' < 10 {
+			digits++
+		}
+	}
+	return digits >= fewestDigits || strings.Contains(text, "@")
 }
 
 // covert reports whether something was hidden, or sent where honest data does not go.
