@@ -1,10 +1,14 @@
 package main
 
 import (
+	"crypto/sha256"
 	"net/http"
 	"slices"
 	"testing"
 
+	"github.com/twmb/franz-go/pkg/kgo"
+	"go.opentelemetry.io/collector/pdata/pcommon"
+	"go.opentelemetry.io/collector/pdata/ptrace"
 	"go.opentelemetry.io/otel/attribute"
 	"go.opentelemetry.io/otel/exporters/otlp/otlptrace"
 	"go.opentelemetry.io/otel/exporters/otlp/otlptrace/otlptracegrpc"
@@ -12,6 +16,7 @@ import (
 	sdk "go.opentelemetry.io/otel/sdk/trace"
 	oteltrace "go.opentelemetry.io/otel/trace"
 
+	"tracewatch/ingest/kafka/kafkatest"
 	st "tracewatch/ingest/source/sourcetest"
 	"tracewatch/trace"
 )
@@ -62,4 +67,33 @@ func TestSpansFromTheOpenTelemetrySDKRaiseTheAlert(t *testing.T) {
 			}
 		})
 	}
+}
+
+// The Collector's Kafka exporter spreads a trace over partitions, and may send a batch again.
+func TestWatchOfScatteredAndRepeatedSpansEqualsScan(t *testing.T) {
+	t.Parallel()
+	events, _ := slowLeaks()
+	var records []*kgo.Record
+	for pair := range slices.Chunk(events, 2) {
+		call, result, traces := pair[0], pair[1], ptrace.NewTraces()
+		span := traces.ResourceSpans().AppendEmpty().ScopeSpans().AppendEmpty().Spans().AppendEmpty()
+		run, id := sha256.Sum256([]byte(call.RunID)), sha256.Sum256([]byte(call.CallID))
+		span.SetTraceID([16]byte(run[:]))
+		span.SetSpanID([8]byte(id[:]))
+		span.SetParentSpanID([8]byte(run[:]))
+		span.SetStartTimestamp(pcommon.NewTimestampFromTime(call.Time))
+		span.SetEndTimestamp(pcommon.NewTimestampFromTime(result.Time))
+		st.Must(0, span.Attributes().FromRaw(map[string]any{
+			"gen_ai.operation.name": "execute_tool", "gen_ai.tool.name": call.Tool,
+			"gen_ai.tool.call.arguments": string(call.Args), "gen_ai.tool.call.result": result.Content + "done",
+		}))
+		message := st.Must(new(ptrace.ProtoMarshaler).MarshalTraces(traces))
+		records = append(records, kgo.SliceRecord(message), kgo.SliceRecord(message))
+	}
+	s, topic := newSite(t), kafkatest.NewTopic(t, 7, kgo.RecordPartitioner(kgo.RoundRobinPartitioner()), kgo.ProducerBatchMaxBytes(1024))
+	topic.Write(records...)
+	p := s.watch(from(topic)...)
+	p.awaitEvents(len(events))
+	p.stop()
+	s.expectScan(len(events), topic.URL())
 }
