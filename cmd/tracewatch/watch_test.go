@@ -3,6 +3,7 @@ package main
 import (
 	"bytes"
 	"fmt"
+	"hash/crc32"
 	"io"
 	"io/fs"
 	"net/http"
@@ -65,7 +66,7 @@ func TestWatchOfManyFilesEqualsScanWithTimesOrWithout(t *testing.T) {
 		s := newSite(t)
 		for i, e := range events {
 			// With times, the files' names say nothing of the order.
-			name := fmt.Sprint("traces/", e.RunID)
+			name := fmt.Sprint("traces/", crc32.ChecksumIEEE([]byte(e.RunID)))
 			if !timed {
 				e.Time, name = time.Time{}, fmt.Sprintf("traces/%05d", i/5)
 			}
