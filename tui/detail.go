@@ -3,6 +3,7 @@ package tui
 import (
 	"fmt"
 	"maps"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -63,7 +64,11 @@ func (s *runScreen) describe(r *trace.Record) []paragraph {
 	if when := listed(explain.When(e.Time), e.Model, e.Server); when != "" {
 		page = append(page, text(say(quiet, when)))
 	}
-	return append(page, text(say(quiet, string(e.Origin))))
+	origin := string(e.Origin)
+	if _, _, inFile := e.Origin.FileLine(); inFile && !s.reading {
+		origin = filepath.Base(origin)
+	}
+	return append(page, text(say(quiet, origin)))
 }
 
 // foldMargin is how many bytes stay around a highlight: more on a larger screen.
