@@ -21,7 +21,7 @@ func demoCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			in := input{records: hasScreen()}
+			in := input{records: hasScreen(), browsing: true}
 			// The demo has no flags, but takes their defaults.
 			in.addFlags(&cobra.Command{})
 			in.reading.FS = tracewatch.Samples

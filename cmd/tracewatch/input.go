@@ -4,7 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"iter"
 	"os"
+	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -24,6 +26,8 @@ type input struct {
 	filter        trace.Filter
 	// records asks for every event and its facts, not only runs and findings.
 	records bool
+	// browsing says that runs are opened one by one, so the records have to be at hand.
+	browsing bool
 	// unreadable counts what could not be read. It is set before the results are used.
 	unreadable int
 	// adjust, if set, has the last word on the engine's setup.
@@ -59,7 +63,7 @@ func (in *input) with(ctx context.Context, paths []string, use func(trace.Result
 		}
 		return errors.Join(use(in.filter.Narrow(results)), results.Close())
 	}
-	batch, read, err := in.analyse(ctx, paths)
+	results, read, err := in.analyse(ctx, paths)
 	if err != nil {
 		return err
 	}
@@ -67,27 +71,28 @@ func (in *input) with(ctx context.Context, paths []string, use func(trace.Result
 	if read.nothing() {
 		return read.close(nil)
 	}
-	return read.close(use(in.filter.Narrow(trace.InMemory(batch))))
+	return read.close(use(in.filter.Narrow(results)))
 }
 
 // analyse runs the engine over the inputs, and keeps the results if there is a store.
-func (in *input) analyse(ctx context.Context, paths []string) (trace.Batch, *closing, error) {
+func (in *input) analyse(ctx context.Context, paths []string) (trace.Results, *closing, error) {
 	paths, err := in.paths(paths)
 	if err != nil {
-		return trace.Batch{}, nil, err
+		return nil, nil, err
 	}
 	config, reading, err := in.load()
 	if err != nil {
-		return trace.Batch{}, nil, err
+		return nil, nil, err
 	}
 	loadKey := keyfile.LoadOrTemporary
 	if in.storeDir != "" {
 		loadKey = keyfile.LoadOrCreate
 	}
 	if config.Key, err = loadKey(in.keyFile); err != nil {
-		return trace.Batch{}, nil, err
+		return nil, nil, err
 	}
 	config.Records, config.Reveal = in.records || in.storeDir != "", in.reveal
+	config.Rereadable = !in.browsing && in.adjust == nil && !slices.ContainsFunc(paths, isPipe)
 	if in.adjust != nil {
 		in.adjust(&config)
 	}
@@ -98,10 +103,25 @@ func (in *input) analyse(ctx context.Context, paths []string) (trace.Batch, *clo
 	tally, err := ingest.Read(ctx, paths, reading, scan)
 	batch, stats := scan.Finish()
 	progress.clear()
-	if err == nil && in.storeDir != "" {
-		err = keepInStore(in.storeDir, config.Key, batch)
+	results := trace.InMemory(batch)
+	var more iter.Seq2[[]trace.Record, error]
+	if scan.Overflowed() {
+		reading.Progress = nil
+		more = scan.Reread(ctx, func(ctx context.Context, again *engine.Rereader) error {
+			_, err := ingest.Read(ctx, paths, reading, again)
+			return err
+		})
+		results = engine.WithRecords(results, more)
 	}
-	return batch, &closing{tally, stats, len(batch.Runs)}, err
+	if err == nil && in.storeDir != "" {
+		err = keepInStore(in.storeDir, config.Key, batch, more)
+	}
+	return results, &closing{tally, stats, len(batch.Runs)}, err
+}
+
+func isPipe(path string) bool {
+	info, err := os.Stat(path)
+	return path == "-" || err == nil && !info.IsDir() && !info.Mode().IsRegular()
 }
 
 func (in *input) paths(named []string) ([]string, error) {

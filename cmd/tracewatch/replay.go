@@ -11,7 +11,7 @@ import (
 )
 
 func replayCommand() *cobra.Command {
-	in := input{records: true}
+	in := input{records: true, browsing: true}
 	var finding string
 	cmd := &cobra.Command{
 		Use:   "replay INPUT...",

@@ -3,6 +3,7 @@ package main
 import (
 	"errors"
 	"fmt"
+	"iter"
 	"os"
 	"slices"
 
@@ -16,13 +17,27 @@ import (
 
 func openStore(dir string) (trace.Results, error) { return store.Open(dir) }
 
-func keepInStore(dir string, key []byte, batch trace.Batch) error {
+// keepInStore adds a scan to a store. More, if set, yields the records that the batch had no room for.
+func keepInStore(dir string, key []byte, batch trace.Batch, more iter.Seq2[[]trace.Record, error]) error {
 	w, err := store.OpenWriter(dir, key, store.Shard{})
 	if err != nil {
 		return err
 	}
-	if err := w.Import(batch); err != nil {
-		return errors.Join(fmt.Errorf("nothing was added to the store: %w", err), w.Close())
+	if more != nil {
+		for records, failed := range more {
+			if err = failed; err == nil {
+				err = w.Publish(trace.Batch{Records: records})
+			}
+			if err != nil {
+				break
+			}
+		}
+	}
+	if err == nil {
+		err = w.Import(batch)
+	}
+	if err != nil {
+		return errors.Join(fmt.Errorf("the scan was not added to the store: %w", err), w.Close())
 	}
 	return errors.Join(w.Tidy(0), w.Close())
 }

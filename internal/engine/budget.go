@@ -14,6 +14,7 @@ const weighEvery = 8192
 
 // Rough sizes, in bytes, of what the engine itself keeps.
 const (
+	stepBytes    = 1500
 	tenantBytes  = 2048
 	runBytes     = 600
 	fateBytes    = 150

@@ -33,6 +33,9 @@ type Config struct {
 	Live bool
 	// Records keeps every event and its facts until they are published.
 	Records bool
+	// Rereadable lets a scan drop its records when they outgrow MaxMemory, as
+	// Scan.Reread can make them again.
+	Rereadable bool
 	// Reveal turns masking off.
 	Reveal bool
 	// MaxMemory is in bytes. The state gets a third of it, as the garbage
@@ -49,6 +52,9 @@ type Engine struct {
 	// steps wait to be published, and changed are the tenants that they touched.
 	steps   []*reassembly.Step
 	changed map[string]*tenant
+	// stepBytes estimates the waiting steps, and overflowed says that they were dropped.
+	stepBytes  int
+	overflowed bool
 }
 
 // state is all that a snapshot holds.
@@ -143,10 +149,23 @@ func (e *Engine) count(s *reassembly.Step) {
 	if len(s.Fields) > 0 {
 		e.state.Stats.WithContent++
 	}
-	if e.config.Records {
-		// Masking needs only these, and the rest would keep expired state alive.
-		e.steps = append(e.steps, &reassembly.Step{Event: s.Event, Fields: s.Fields, Facts: s.Facts, SensitiveFacts: s.SensitiveFacts})
+	if e.config.Records && !e.overflowed {
+		e.keep(s)
 	}
+}
+
+func (e *Engine) keep(s *reassembly.Step) {
+	e.stepBytes += stepBytes + len(s.Args)
+	for _, f := range s.Fields {
+		e.stepBytes += len(f.Text)
+	}
+	// Masking copies them.
+	if e.config.Rereadable && 2*e.stepBytes > e.config.MaxMemory/3 {
+		e.steps, e.overflowed = nil, true
+		return
+	}
+	// Masking needs only these, and the rest would keep expired state alive.
+	e.steps = append(e.steps, &reassembly.Step{Event: s.Event, Fields: s.Fields, Facts: s.Facts, SensitiveFacts: s.SensitiveFacts})
 }
 
 func (e *Engine) collectCuts(t *tenant) {
@@ -174,14 +193,8 @@ func (e *Engine) Stats() Stats {
 // Superseded and suppressed findings are included.
 func (e *Engine) Publish() trace.Batch {
 	settings := e.settings.Load()
-	batch := trace.Batch{Records: make([]trace.Record, len(e.steps))}
-	inParallel(len(e.steps), func(i int) {
-		s := e.steps[i]
-		if batch.Records[i] = (trace.Record{Event: s.Event, Facts: s.Facts}); !e.config.Reveal {
-			batch.Records[i] = e.state.Tenants[s.Tenant].Facts.MaskRecord(s, settings)
-		}
-	})
-	e.steps = nil
+	batch := trace.Batch{Records: e.records(e.steps)}
+	e.steps, e.stepBytes = nil, 0
 
 	names := slices.Sorted(maps.Keys(e.changed))
 	parts := make([]trace.Batch, len(names))
@@ -194,6 +207,18 @@ func (e *Engine) Publish() trace.Batch {
 	}
 	clear(e.changed)
 	return batch
+}
+
+// records masks steps with all that the engine knows.
+func (e *Engine) records(steps []*reassembly.Step) []trace.Record {
+	records, settings := make([]trace.Record, len(steps)), e.settings.Load()
+	inParallel(len(steps), func(i int) {
+		s := steps[i]
+		if records[i] = (trace.Record{Event: s.Event, Facts: s.Facts}); !e.config.Reveal {
+			records[i] = e.state.Tenants[s.Tenant].Facts.MaskRecord(s, settings)
+		}
+	})
+	return records
 }
 
 func inParallel(n int, work func(i int)) {

@@ -41,7 +41,10 @@ func (s *Scan) Consume(events []*trace.Event) { s.prepared <- s.engine.Prepare(e
 // Reset forgets every event so far.
 func (s *Scan) Reset() {
 	s.stop()
-	s.start(s.engine.config)
+	config := s.engine.config
+	// Input that is out of order is held whole anyway.
+	config.Rereadable = false
+	s.start(config)
 }
 
 // Finish returns all that the scan found. Everything is masked with what was
