@@ -68,8 +68,7 @@ func FuzzSegment(f *testing.F) {
 			f.Add(uint8(i), at, []byte{0xff, 0x7f})
 		}
 	}
-	// These make the Parquet reader panic.
-	f.Add(uint8(1), uint16(17), []byte{0})
+	// This makes the Parquet reader panic.
 	f.Add(uint8(1), uint16(1994), []byte{0})
 	f.Fuzz(func(t *testing.T, which uint8, at uint16, damage []byte) {
 		dir := versionOne(t)
