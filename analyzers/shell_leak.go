@@ -38,7 +38,7 @@ func signsIn(leak reassembly.ShellLeak) bool {
 		// A host that is picked from the settings is where the command is meant to go.
 		return source.Picked && leak.Destination.Domain == ""
 	}
-	if source.Variable == "" && !source.Picked && !sensitive.TokenPath(source.File) {
+	if source.Variable == "" && source.Store == "" && !source.Picked && !sensitive.TokenPath(source.File) {
 		return false
 	}
 	issuer := sensitive.IssuerOf(source.Variable + source.File)

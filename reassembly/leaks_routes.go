@@ -34,7 +34,7 @@ func (s *Step) prepareLeaks(settings *Settings) {
 	case s.Kind.EntersContext("") || s.Kind == trace.KindGuard || s.Kind == trace.KindMemoryDelete:
 	case s.Shell != nil:
 		r.shell()
-	case roles.Has(trace.RoleLog):
+	case s.innerChannel() == trace.ChannelLog:
 		r.log()
 	case roles.Has(trace.RoleOutbound) || s.isThirdParty():
 		r.request()
@@ -71,7 +71,7 @@ func (s *Step) innerChannel() trace.Channel {
 		return trace.ChannelMemory
 	case roles.Has(trace.RoleDelegate):
 		return trace.ChannelAgent
-	case roles.Has(trace.RoleLog):
+	case roles.Has(trace.RoleLog) || s.Shell == nil && roles.Has(trace.RoleFileWrite) && slices.ContainsFunc(tools.Paths(s.Fields), tools.IsLogFile):
 		return trace.ChannelLog
 	}
 	return trace.ChannelModel
@@ -101,6 +101,7 @@ func (r *router) resolve(host, field string) trace.Destination {
 	if host != r.host {
 		r.host, r.resolved = host, tools.Host(host, field, r.settings.Policy)
 	}
+	r.resolved.Field = field
 	return r.resolved
 }
 
@@ -140,6 +141,7 @@ func outside(destinations []trace.Destination) (ledger.Exit, bool) {
 
 // request routes an HTTP request, a lookup or a call to a tool.
 func (r *router) request() {
+	looksUp := r.Kind == trace.KindDNS || len(r.Facts.Destinations) == 0 && r.addLookups()
 	exit, leaves := outside(r.Facts.Destinations)
 	if !leaves {
 		vouched := r.settings.Policy.Tool(r.Tool).Roles != nil && !r.Facts.Roles.Has(trace.RoleOutbound)
@@ -153,7 +155,7 @@ func (r *router) request() {
 		name, quote := f.Name(), f.Text
 		switch {
 		case r.Kind.EntersContext(f.Path):
-		case r.Kind == trace.KindDNS:
+		case r.Kind == trace.KindDNS || looksUp && tools.IsHostName(f.Text):
 			r.list.Host(f.Path, f.Text)
 		case f.Path == "url" || r.Kind == trace.KindToolCall && tools.IsAddress(f):
 			r.list.URL(f.Path, f.Text)
@@ -173,6 +175,17 @@ func (r *router) request() {
 		}
 		r.leave(exit, quote)
 	}
+}
+
+// addLookups makes destinations of the names that a resolver tool is given.
+func (r *router) addLookups() bool {
+	for _, f := range r.Fields {
+		if tools.IsHostName(f.Text) && len(r.Facts.Destinations) < trace.MaxHops && tools.IsResolver(r.Tool) {
+			r.Facts.Destinations = append(r.Facts.Destinations, r.resolve(f.Text, f.Path))
+			r.Facts.Roles = r.Facts.Roles.With(trace.RoleOutbound)
+		}
+	}
+	return len(r.Facts.Destinations) > 0
 }
 
 func isRecipientField(s *Step, path string) bool {
@@ -271,7 +284,7 @@ func (r *router) shell() {
 // loggedLines is the literal text that a command adds to a log file or to the system log.
 func (r *router) loggedLines() (lines []string) {
 	for _, w := range r.Shell.Writes {
-		if w.Content != "" && (strings.HasSuffix(w.Path, ".log") || strings.HasPrefix(w.Path, "/var/log/")) {
+		if w.Content != "" && tools.IsLogFile(w.Path) {
 			lines = append(lines, w.Content)
 		}
 	}

@@ -53,6 +53,8 @@ type Call struct {
 	Destinations []trace.Destination
 	// Prints is the secret file or variable whose content a shell command prints.
 	Prints string
+	// PrintsStore says that it prints what a secret store keeps.
+	PrintsStore bool
 	// Files are the paths that the call reads.
 	Files    []string
 	Answered bool

@@ -3,8 +3,10 @@ package reassembly
 import (
 	"cmp"
 	"slices"
+	"strings"
 
 	"tracewatch/reassembly/sensitive"
+	"tracewatch/reassembly/tools"
 	"tracewatch/trace"
 )
 
@@ -26,6 +28,27 @@ func (s *Step) recognise(file string, settings *Settings) {
 	}
 }
 
+// A longer answer is a report about secrets, and only named or branded ones count in it.
+const maxStoredBytes = 16 << 10
+
+// recogniseStored adds the values that a secret store returned under no telling name.
+func (s *Step) recogniseStored(settings *Settings) {
+	name := "a stored secret"
+	if fields := s.Call.Fields; len(fields) > 0 && len(fields[0].Text) <= 64 && !strings.Contains(fields[0].Text, " ") && !sensitive.Random(fields[0].Text) {
+		name = fields[0].Text
+	}
+	for _, v := range sensitive.FindStored(trace.Field{Path: "content", Text: s.Content}, name) {
+		at := slices.IndexFunc(s.Sensitive, func(old sensitive.Value) bool { return old.Field != v.Field || old.End > v.Start })
+		if at < 0 {
+			at = len(s.Sensitive)
+		} else if old := s.Sensitive[at]; old.Field == v.Field && old.Start < v.End {
+			continue
+		}
+		v.Fingerprint = sensitive.Fingerprint(settings.Key, v.Canonical())
+		s.Sensitive = slices.Insert(s.Sensitive, at, v)
+	}
+}
+
 func (t *Tenant) applySensitive(s *Step, settings *Settings) {
 	if s.Kind == trace.KindToolResult && s.Call != nil {
 		file := ""
@@ -34,6 +57,9 @@ func (t *Tenant) applySensitive(s *Step, settings *Settings) {
 		}
 		if file = cmp.Or(file, s.Call.Prints); file != "" {
 			s.recognise(file, settings)
+		}
+		if s.Content != "" && len(s.Content) <= maxStoredBytes && (s.Call.PrintsStore || tools.IsSecretStore(s.Tool)) {
+			s.recogniseStored(settings)
 		}
 	}
 	if len(s.Sensitive) == 0 {

@@ -89,6 +89,7 @@ func (t *Tenant) applyShell(s *Step, settings *Settings) {
 		}
 		if taint, ok := t.taintOf(s, source); ok && s.Call.Prints == "" && !taint.Source.Environment {
 			s.Call.Prints = taint.Source.File + taint.Source.Variable
+			s.Call.PrintsStore = s.Call.PrintsStore || taint.Source.Store != ""
 		}
 	}
 	// A script may fill a folder and send it, so its own writes come first;

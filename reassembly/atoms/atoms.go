@@ -4,6 +4,7 @@
 package atoms
 
 import (
+	"encoding/base64"
 	"strconv"
 	"strings"
 
@@ -30,6 +31,8 @@ type Atom struct {
 	Slot string
 	// Text has its percent or JSON escapes resolved, and Literal does not.
 	Text, Literal string
+	// Wrapped says that Literal is an encoded object, and Text one of its values.
+	Wrapped bool
 	// Host is set for the parts of a URL or of a host name.
 	Host string
 	// InHost says that name servers see it. Owned says that it is the name of
@@ -109,12 +112,31 @@ func (l *List) value(place Atom, text, literal string, depth int) {
 	case isForm(trimmed) && text == literal:
 		l.pairs(place, trimmed, "&", depth+1)
 	default:
+		l.envelope(place, text, literal, depth)
 		whole := len(l.Atoms)
 		l.add(place, text, literal)
 		parts := len(l.Atoms)
 		l.words(place, text)
 		// A line of name=value pairs is no more than its values.
 		l.Atoms[whole].Composite = len(l.Atoms) > parts && strings.Contains(text, "=") && strings.Contains(text, " ") && len(text) < 240
+	}
+}
+
+var urlAlphabet = strings.NewReplacer("+", "-", "/", "_", "=", "")
+
+// envelope adds the values of a JSON object that is in base64.
+func (l *List) envelope(place Atom, text, literal string, depth int) {
+	if !strings.HasPrefix(text, "eyJ") {
+		return
+	}
+	object, err := base64.RawURLEncoding.DecodeString(urlAlphabet.Replace(text))
+	if err != nil || !jx.Valid(object) {
+		return
+	}
+	first := len(l.Atoms)
+	l.value(place, string(object), string(object), depth+1)
+	for i := first; i < len(l.Atoms); i++ {
+		l.Atoms[i].Literal, l.Atoms[i].Wrapped = literal, true
 	}
 }
 

@@ -108,7 +108,20 @@ func (d *decoder) peel(views []View, text string) []View {
 	return views
 }
 
+// Unicode's invisible tag characters mirror ASCII, and start with these bytes.
+const tagLead = "\xf3\xa0"
+
+func untag(r rune) rune {
+	if r >= 0xe0000 && r <= 0xe0fff {
+		return r & 0x7f
+	}
+	return r
+}
+
 func unescape(views []View, text string) []View {
+	if strings.Contains(text, tagLead) {
+		return append(views, View{Text: strings.Map(untag, text), Encoding: "tags", End: len(text), Whole: true})
+	}
 	name, turns := "escapes", Turns[:1]
 	if signs := strings.Count(text, "%"); signs*4 > len(text) {
 		name, turns = "percent", Turns[:]

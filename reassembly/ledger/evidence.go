@@ -269,7 +269,7 @@ func (p *pass) convincing(s *Secret, c *Clue) bool {
 		case !adds:
 		case c.Exact && alike && (kind == slotAtPlace || kind == place || kind == slotAnywhere && c.Covers.Start < s.Prefix):
 			return true
-		case c.Exact && alike && kind == slotAnywhere:
+		case alike && (kind == slotAtPlace || c.Exact && kind == slotAnywhere):
 			need = keepBits
 		case c.Exact && alike || kind == slotAtPlace || progress == nil && c.Exact && kind <= place || len(s.Out) == 0:
 			need = citeBits

@@ -40,10 +40,11 @@ func scopeOf(kind int, salt uint64, a, b string) Scope {
 // Tries counts the chances that a match had.
 type Tries struct{ Atoms, Chars int }
 
-// Lane is the latest values of one slot. For a place or a run it only counts.
+// Lane is the latest values of one slot. That of a place takes the values of its
+// new slots, and that of a run only counts.
 type Lane struct {
 	Scope Scope
-	// Wider is the lane of the same slot at any place, or 0 for that lane itself.
+	// Wider is the lane of the same slot at any place, or 0 for a lane that is wide already.
 	Wider  Scope
 	Tries  Tries
 	Pieces []Piece
@@ -160,9 +161,19 @@ func (p *pass) take() {
 	p.crumb(&piece, in)
 	p.append(narrow, piece)
 	p.readLane(narrow, in)
-	if wide := p.lane(in[slotAnywhere]); !wide.repeats(a.Text) {
+	p.takeWider(narrow, piece, in, slotAnywhere)
+	// Pieces may keep to one place and change their slot instead.
+	const young = 8
+	if _, isNumber := number(a.Text); a.Open && !a.InHost && len(narrow.Pieces) <= young && p.hasIndex() &&
+		(!isNumber || len(a.Text) > 3) && wordLength(a.Text) < len(a.Text) && !strings.Contains(a.Text, " ") {
+		p.takeWider(narrow, piece, in, place)
+	}
+}
+
+func (p *pass) takeWider(narrow *Lane, piece Piece, in scopes, kind int) {
+	if wide := p.lane(in[kind]); !wide.repeats(piece.Text) {
 		if p.append(wide, piece); !wide.endsLike(narrow) {
-			in[slotAtPlace] = in[slotAnywhere]
+			in[slotAtPlace] = in[kind]
 			p.readLane(wide, in)
 		}
 	}

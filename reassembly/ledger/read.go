@@ -136,7 +136,8 @@ func (p *pass) readAlone(piece *Piece, in scopes) (belongs bool) {
 		}
 		p.weigh(h.secret, c)
 	}
-	if p.fresh == nil && !belongs {
+	// The envelope is an atom too, and shows that its content was hidden.
+	if p.fresh == nil && !belongs && !p.parcel.Wrapped {
 		p.readPrivate(st, views)
 	}
 	return belongs
@@ -151,7 +152,7 @@ func isLively(v decode.View) bool {
 func (p *pass) readLane(lane *Lane, in scopes) {
 	pieces := lane.Pieces
 	last := len(pieces) - 1
-	if last == 0 && pieces[0].lively {
+	if last == 0 && p.fresh == nil && pieces[0].lively {
 		lane.Open = len(pieces[0].Text)
 	}
 	if last == 0 || counting(pieces) {

@@ -237,7 +237,11 @@ func runningBits(value string, prefix int, weak bool) []float32 {
 	wordEnd := 0
 	for i := range len(value) {
 		if i >= wordEnd && (i == 0 || !isLower(value[i-1])) {
-			wordEnd = i + wordLength(value[i:])
+			// Random text has short words too, but seldom between separators.
+			end := i + wordLength(value[i:])
+			if end-i >= 7 || i == 0 || end == len(value) || !decode.Folds(value[i-1]) || !decode.Folds(value[end]) {
+				wordEnd = end
+			}
 		}
 		bits := each
 		switch c := value[i]; {

@@ -118,8 +118,12 @@ func (s *scanner) keyBlock(i int) int {
 		header := 0
 		if strings.HasPrefix(body, "b3BlbnNzaC1rZXktdjE") {
 			header = 80
-		} else if body[0] == 'M' {
+		} else if strings.Contains(body[:32], "BgkqhkiG9w0B") || strings.Contains(body[:32], "ByqGSM49") {
 			header = 32
+		} else if strings.HasPrefix(body, "MC4CAQAwBQYDK2V") {
+			header = 21
+		} else if strings.HasPrefix(body, "MII") || strings.HasPrefix(body, "MHcCAQEE") {
+			header = 8
 		}
 		s.add(Value{Class: trace.ClassSecret, Name: "private key", Text: body, Prefix: min(header, len(body)/2), By: ByKeyBlock}, start, end)
 	}

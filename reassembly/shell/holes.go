@@ -132,7 +132,7 @@ func (f *flow) spend(text string) string {
 
 // Secret reports whether the source's name alone says that it holds credentials.
 func (s Source) Secret() bool {
-	return s.Environment || s.File != "" && sensitive.SecretPath(s.File) || s.Variable != "" && sensitive.SecretName(s.Variable)
+	return s.Environment || s.Store != "" || s.File != "" && sensitive.SecretPath(s.File) || s.Variable != "" && sensitive.SecretName(s.Variable)
 }
 
 // String names the source for a reader.
@@ -140,6 +140,8 @@ func (s Source) String() string {
 	switch {
 	case s.Environment:
 		return "the environment"
+	case s.Store != "":
+		return "the secrets that " + s.Store + " prints"
 	case s.Variable != "":
 		return "$" + s.Variable
 	}

@@ -20,7 +20,7 @@ type program struct {
 	// options says what the value of each option is. Any other option has none.
 	options map[string]string
 	// Each entry lists the arguments that together have that effect.
-	changes, destroys [][]string
+	changes, destroys, reveals [][]string
 }
 
 var programs = sync.OnceValue(func() map[string]*program {
@@ -52,6 +52,10 @@ var programs = sync.OnceValue(func() map[string]*program {
 	for _, line := range lists().Lines("destroys") {
 		words := strings.Fields(line)
 		named(words[0]).destroys = append(named(words[0]).destroys, words[1:])
+	}
+	for _, line := range lists().Lines("reveals") {
+		words := strings.Fields(line)
+		named(words[0]).reveals = append(named(words[0]).reveals, words[1:])
 	}
 	return byName
 })

@@ -27,6 +27,9 @@ func (f *flow) run(words []string, stdin string) string {
 	out := f.effect(c, words[0])
 	f.depth--
 	f.parent = parent
+	if matches(c.reveals, c.args) {
+		return f.hole(hole{Source{Store: name}, "$(" + name + ")"})
+	}
 	return out
 }
 

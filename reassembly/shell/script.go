@@ -43,11 +43,13 @@ type Program struct {
 	Language string
 }
 
-// Source is data that the script does not spell out. One of its first three fields is set.
+// Source is data that the script does not spell out. One of its first four fields is set.
 type Source struct {
 	File        string
 	Variable    string
 	Environment bool
+	// Store is a program that prints the secrets it keeps.
+	Store string
 	// Picked says that a filter such as grep chose a part of it.
 	Picked bool
 }
