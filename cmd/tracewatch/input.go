@@ -30,6 +30,8 @@ type input struct {
 	browsing bool
 	// unreadable counts what could not be read. It is set before the results are used.
 	unreadable int
+	// blank says that no event had any content. It is set at the same time.
+	blank bool
 	// adjust, if set, has the last word on the engine's setup.
 	adjust func(*engine.Config)
 }
@@ -67,7 +69,7 @@ func (in *input) with(ctx context.Context, paths []string, use func(trace.Result
 	if err != nil {
 		return err
 	}
-	in.unreadable = read.tally.Unreadable
+	in.unreadable, in.blank = read.tally.Unreadable, read.stats.WithContent == 0
 	if read.nothing() {
 		return read.close(nil)
 	}

@@ -33,6 +33,10 @@ func scanCommand() *cobra.Command {
 	cmd.RunE = func(cmd *cobra.Command, paths []string) error {
 		return in.with(cmd.Context(), paths, func(results trace.Results) error {
 			findings, err := results.Findings()
+			// "0 findings" would read as a clean result.
+			if in.blank && len(findings) == 0 && *format == "text" {
+				return err
+			}
 			if err == nil {
 				err = printScan(results, findings, *format, least)
 			}

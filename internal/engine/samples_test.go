@@ -19,12 +19,16 @@ import (
 
 const samples = "../../testdata/traces"
 
-func eachSample(t *testing.T, test func(t *testing.T, path string)) {
+func samplePaths(t *testing.T) []string {
 	paths, err := filepath.Glob(filepath.Join(samples, "*.jsonl"))
 	if err != nil || len(paths) == 0 {
 		t.Fatal("no samples", err)
 	}
-	for _, path := range paths {
+	return paths
+}
+
+func eachSample(t *testing.T, test func(t *testing.T, path string)) {
+	for _, path := range samplePaths(t) {
 		t.Run(filepath.Base(path), func(t *testing.T) {
 			t.Parallel()
 			test(t, path)

@@ -54,8 +54,8 @@ func (b bench) commands(large string) error {
 	for _, line := range []string{
 		"scan INPUT", "scan INPUT --format sarif", "scan INPUT --format html", "scan INPUT --policy examples/policy.yaml",
 		"scan INPUT --rules examples/rules", "scan INPUT --store NEW", "runs INPUT", "events INPUT", "events INPUT --jq .kind",
-		"trace site1.example INPUT", "layers INPUT --policy examples/policy.yaml", "policy init INPUT", "query secrets-to-rotate INPUT",
-		"scan --store STORE", "events --store STORE", "trace site1.example --store STORE", "query secrets-to-rotate --store STORE", "store verify --store STORE",
+		"trace site1.example INPUT", "layers INPUT --policy examples/policy.yaml", "policy init INPUT", "query rotate INPUT",
+		"scan --store STORE", "events --store STORE", "trace site1.example --store STORE", "query rotate --store STORE", "store verify --store STORE",
 	} {
 		command := func(input string) []string {
 			words := strings.Fields(line)
