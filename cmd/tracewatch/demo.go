@@ -33,7 +33,7 @@ func demoCommand() *cobra.Command {
 				if err != nil {
 					return err
 				}
-				return printScan(results, findings, "text", trace.None)
+				return in.printScan(results, findings, "text", trace.None)
 			})
 		},
 	}

@@ -38,7 +38,7 @@ func scanCommand() *cobra.Command {
 				return err
 			}
 			if err == nil {
-				err = printScan(results, findings, *format, least)
+				err = in.printScan(results, findings, *format, least)
 			}
 			fails := func(f trace.Finding) bool { return f.Severity >= failOn && f.Suppressed == "" }
 			if err == nil && failOn != trace.None && slices.ContainsFunc(findings, fails) {
@@ -50,7 +50,7 @@ func scanCommand() *cobra.Command {
 	return cmd
 }
 
-func printScan(results trace.Results, findings []trace.Finding, format string, least trace.Severity) error {
+func (in *input) printScan(results trace.Results, findings []trace.Finding, format string, least trace.Severity) error {
 	if format == "text" || format == "html" {
 		least = cmp.Or(least, trace.Medium)
 	}
@@ -68,7 +68,7 @@ func printScan(results trace.Results, findings []trace.Finding, format string, l
 	case "sarif":
 		return report.SARIF(os.Stdout, selection.Shown)
 	case "html":
-		return html.Write(os.Stdout, results, selection.Shown)
+		return html.Write(os.Stdout, results, selection.Shown, in.unreadable)
 	}
 	secrets, err := results.Secrets()
 	if err != nil {

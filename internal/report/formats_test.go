@@ -89,7 +89,7 @@ func TestTextCountsWhatItHides(t *testing.T) {
 	}
 	text := strings.Join(strings.Fields(out.String()), " ")
 	for _, want := range []string{
-		"░░░░░░░░░░░░████████████ 10 of 20 characters in 2 pieces",
+		"░░░░░░░░░░░░████████████ 10 of 20 characters intercepted in 2 pieces",
 		"1 finding: 1 high; 1 of lower severity hidden", "1 suppressed by the policy", "now GONE model, dns no KEPT model",
 	} {
 		if !strings.Contains(text, want) {

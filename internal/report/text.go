@@ -9,6 +9,7 @@ import (
 	"github.com/charmbracelet/x/ansi"
 	"github.com/dustin/go-humanize/english"
 
+	"tracewatch/internal/report/explain"
 	"tracewatch/trace"
 )
 
@@ -82,7 +83,7 @@ func (p page) finding(f trace.Finding) {
 		p.entry("", p.paint(faint, fmt.Sprintf("⋮ %d later hops are counted but not kept", f.HopsOmitted)))
 	}
 	if f.Leak != nil {
-		p.entry("out", p.leak(f.Leak))
+		p.entry("leak", p.leak(f.Leak, f.Outcome))
 	}
 	if len(f.Reasons) > 0 {
 		p.entry("why", p.paint(nil, strings.Join(f.Reasons, "; ")))
@@ -112,11 +113,8 @@ func (p page) hop(hop trace.Hop) {
 	}
 }
 
-func (p page) leak(leak *trace.Leak) string {
-	amount := fmt.Sprintf("%d %s", leak.Out, leak.Unit)
-	if leak.Length > 0 {
-		amount = fmt.Sprintf("%d of %d %s", leak.Out, leak.Length, leak.Unit)
-	}
+func (p page) leak(leak *trace.Leak, outcome trace.Outcome) string {
+	amount := explain.Total(leak).Words(outcome)
 	if leak.Pieces > 1 {
 		amount += fmt.Sprintf(" in %d pieces", leak.Pieces)
 	}
@@ -131,10 +129,7 @@ func (p page) leak(leak *trace.Leak) string {
 
 // bar draws which parts of the whole have left.
 func bar(leak *trace.Leak) string {
-	covers := leak.Covers
-	if len(covers) == 0 {
-		covers = []trace.Range{{End: leak.Out}}
-	}
+	covers := explain.Total(leak).Parts()
 	cells := []rune(strings.Repeat("░", barWidth))
 	for i := range cells {
 		middle := (2*i + 1) * leak.Length / (2 * barWidth)

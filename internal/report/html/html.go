@@ -36,8 +36,10 @@ const (
 )
 
 type page struct {
-	Style     template.CSS
-	StyleHash string
+	// Unreadable counts the records and inputs that could not be read.
+	Unreadable int
+	Style      template.CSS
+	StyleHash  string
 	// Runs, Events, From and To say what was analysed.
 	Runs, Events int
 	From, To     time.Time
@@ -69,9 +71,9 @@ type step struct {
 }
 
 // Write writes the page for some of the results' findings, in the order given.
-func Write(w io.Writer, results trace.Results, findings []trace.Finding) error {
+func Write(w io.Writer, results trace.Results, findings []trace.Finding, unreadable int) error {
 	hash := sha256.Sum256([]byte(styleSheet))
-	p := page{Style: template.CSS(styleSheet), StyleHash: base64.StdEncoding.EncodeToString(hash[:]), Findings: findings}
+	p := page{Style: template.CSS(styleSheet), StyleHash: base64.StdEncoding.EncodeToString(hash[:]), Findings: findings, Unreadable: unreadable}
 	if err := p.survey(results); err != nil {
 		return err
 	}

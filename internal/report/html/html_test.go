@@ -37,7 +37,7 @@ type document struct{ *dom.Node }
 func write(t *testing.T, batch trace.Batch, shown ...trace.Finding) document {
 	t.Helper()
 	var out strings.Builder
-	if err := Write(&out, trace.InMemory(batch), shown); err != nil {
+	if err := Write(&out, trace.InMemory(batch), shown, 0); err != nil {
 		t.Fatal(err)
 	}
 	root, err := dom.Parse(strings.NewReader(out.String()))
