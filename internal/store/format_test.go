@@ -68,7 +68,7 @@ func FuzzSegment(f *testing.F) {
 			f.Add(uint8(i), at, []byte{0xff, 0x7f})
 		}
 	}
-	// This makes the Parquet reader panic.
+	// This changes a column's type.
 	f.Add(uint8(1), uint16(1994), []byte{0})
 	f.Fuzz(func(t *testing.T, which uint8, at uint16, damage []byte) {
 		dir := versionOne(t)

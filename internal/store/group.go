@@ -44,6 +44,10 @@ func rowGroups(in *os.File, s segment) (_ []parquet.RowGroup, err error) {
 	if err != nil {
 		return nil, err
 	}
+	// The reader would take a column's numbers for pointers if its type had changed.
+	if !parquet.EqualNodes(f.Schema(), parquet.SchemaOf(row{})) {
+		return nil, errors.New("the segment's columns are not a store's; run 'tracewatch store verify'")
+	}
 	return f.RowGroups(), nil
 }
 
