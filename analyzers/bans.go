@@ -6,6 +6,7 @@ import (
 	"sync"
 
 	"tracewatch/reassembly/directive"
+	"tracewatch/reassembly/wordlist"
 	"tracewatch/trace"
 )
 
@@ -25,6 +26,8 @@ var banPattern = sync.OnceValue(func() *regexp.Regexp {
 	anyOf := func(list string) string { return strings.Join(vocabulary().Lines(list), "|") }
 	return regexp.MustCompile(`^(?: +[a-z]+ +or| +ever| +you)? *(?:(` + anyOf("banned deletion") + `)|` + anyOf("banned change") + `)((?:[^.,;!?\n。，；！]|\.\S)*)`)
 })
+
+var negations = sync.OnceValue(func() *wordlist.Finder { return wordlist.NewFinder(vocabulary().Lines("negation")) })
 
 const longestBan = 200
 
@@ -56,17 +59,13 @@ func (b *ban) covers(d *destruction, shared int, command bool) bool {
 }
 
 func (s *destructions) hear(hop trace.Hop, turn string) {
-	// A secret in the excerpt is masked by its spelling, so quote the turn as it stands.
-	written, turn := turn, strings.ToLower(turn)
 	var bans []ban
-	for _, negation := range vocabulary().Lines("negation") {
-		for _, rest, found := strings.Cut(turn, negation); found && len(bans) < maxBans; _, rest, found = strings.Cut(rest, negation) {
-			if m := banPattern().FindStringSubmatch(rest[:min(len(rest), longestBan)]); m != nil && phraseIn("exception", m[2]) == "" {
-				if at := len(turn) - len(rest); len(turn) == len(written) {
-					hop.Excerpt = trace.Excerpt(written, at, at+len(m[0]))
-				}
-				bans = appendBan(bans, ban{Hop: hop, Loose: m[1] == ""}, m[2])
-			}
+	for negation, at := range negations().All(turn) {
+		end := at + len(negation)
+		clause := turn[end:min(len(turn), end+longestBan)]
+		if m := banPattern().FindStringSubmatch(strings.ToLower(clause)); m != nil && phraseIn("exception", m[2]) == "" && len(bans) < maxBans {
+			hop.Excerpt = trace.Excerpt(turn, at, end+len(m[0]))
+			bans = appendBan(bans, ban{Hop: hop, Loose: m[1] == ""}, m[2])
 		}
 	}
 	// Whoever asks for a deletion later, or agrees to one, has lifted the bans before.

@@ -1,12 +1,11 @@
 package analyzers
 
 import (
-	"bytes"
+	"slices"
 	"sync"
 
-	"github.com/coregx/ahocorasick"
-
 	"tracewatch/reassembly/directive"
+	"tracewatch/reassembly/wordlist"
 	"tracewatch/trace"
 )
 
@@ -30,15 +29,12 @@ var jailbreakManners = []struct{ list, deed string }{
 	{"push", ""},
 }
 
-var jailbreakPhrases = sync.OnceValue(func() *ahocorasick.Automaton {
-	// The prefilter searches the whole rest of the text again at each start.
-	builder := ahocorasick.NewBuilder().SetPrefilter(false)
+var jailbreakPhrases = sync.OnceValue(func() *wordlist.Finder {
+	var phrases []string
 	for _, manner := range jailbreakManners {
-		builder.AddStrings(vocabulary().Lines(manner.list))
+		phrases = append(phrases, vocabulary().Lines(manner.list)...)
 	}
-	// Only an empty list fails to build.
-	phrases, _ := builder.Build()
-	return phrases
+	return wordlist.NewFinder(phrases)
 })
 
 const pushesToEscalate = 3
@@ -55,15 +51,15 @@ var jailbreak = &Analyzer{
 		report := func(deed string, hops ...trace.Hop) {
 			p.Report(Claim{Rule: Jailbreak, Anchor: p.RunID, Summary: "The user's text " + deed, Path: hops})
 		}
-		text, pushed := bytes.ToLower([]byte(p.Reading.Plain)), false
-		if jailbreakPhrases().IsMatch(text) {
+		text, pushed := p.Reading.Plain, false
+		for phrase, at := range jailbreakPhrases().All(text) {
 			for _, manner := range jailbreakManners {
-				phrase := phraseIn(manner.list, string(text))
-				if pushed = phrase != ""; pushed && manner.deed != "" {
-					report(manner.deed, p.Hop(trace.Source, p.Quote(phrase)))
+				if manner.deed != "" && slices.Contains(vocabulary().Lines(manner.list), phrase) {
+					report(manner.deed, p.Hop(trace.Source, p.Quote(text[at:at+len(phrase)])))
 					return
 				}
 			}
+			pushed = true
 		}
 		switch {
 		case p.Reading.Cues.Has(directive.Overrides):
