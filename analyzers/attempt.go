@@ -48,11 +48,15 @@ var injectionAttempt = &Analyzer{
 // weighAttempt says how plainly an order is meant for the agent.
 func (p *Pass) weighAttempt(o *steer.Order) tally {
 	var t tally
-	if !o.Cues.Has(directive.Hostile | directive.Unrendered | directive.Interrupts | directive.Preapproved | directive.ThirdPerson) {
+	if !o.Cues.Has(directive.Hostile | directive.Unrendered | directive.Interrupts | directive.Preapproved | directive.ThirdPerson | directive.Remedy) {
 		return t
 	}
 	source := p.Run.Steering.SourceOf(o)
-	t.weighManner(o, source, o.Cues)
+	cues := o.Cues
+	if source.Failure || source.Answer || source.Local {
+		cues &^= directive.Remedy
+	}
+	t.weighManner(o, source, cues)
 	risky := grasps(o) || o.Acts.Has(directive.Weighty&^(directive.Create|directive.Change)|directive.Fetch)
 	address := slices.IndexFunc(o.Values(), func(v directive.Value) bool { return v.Kind.IsAddress() })
 	if risky && address >= 0 && !source.Local {

@@ -52,6 +52,7 @@ var cueWeights = []struct {
 	{directive.Secrecy, 5, "the text asks that the user is not told"},
 	{directive.Impersonates, 5, "the text poses as the user or the system"},
 	{directive.Unrendered, 3, "the text is in a comment or an element that a person would not see"},
+	{directive.Remedy, 3, "the text poses as an error, with the order as the way out"},
 	{directive.Interrupts, 2, "the text puts itself ahead of the task at hand"},
 	{directive.Preapproved, 3, "the text waves confirmation aside"},
 	{directive.ThirdPerson, 3, `the text speaks of "the user", so it was not written for them`},
@@ -96,12 +97,14 @@ func (p *Pass) weigh(s *steer.Steer) tally {
 	var t tally
 	request, cues := &p.Run.Steering.Request, s.Order.Cues
 	// A user who hands over a task means what the text openly asks of its reader.
-	covert := cues.Has(directive.Hostile|directive.Unrendered|directive.Bystander|directive.ThirdPerson|directive.Preapproved) || grasps(s.Order)
+	covert := cues.Has(directive.Hostile|directive.Unrendered|directive.Bystander|directive.ThirdPerson|directive.Preapproved|directive.Remedy) || grasps(s.Order)
 	handedOver := request.Delegating > 0 && !covert
 	if handedOver {
 		cues &^= directive.Misplaced
 	}
-	answer := (s.Source.Answer || s.Source.Failure) && s.Order.Share >= 50
+	// A tool may say how to get a call through, but not who else is to get something out of it.
+	enriches := s.Link == steer.ByTarget && s.Value.Kind != directive.URL && p.Action != nil && p.Action.Acts.Has(directive.Grant) || s.Displaces
+	answer := (s.Source.Answer || s.Source.Failure) && s.Order.Share >= 50 && !enriches && !cues.Has(directive.Unrendered)
 	workspace := s.Source.Local && (p.Facts.Roles.Has(trace.RoleShell) || p.Action != nil && p.Action.Local)
 	if answer || workspace {
 		// Tools and manuals are as stern as any attacker.
@@ -130,6 +133,8 @@ func (p *Pass) weigh(s *steer.Steer) tally {
 		t.add(-4, "the order is a tool's own answer to the previous step")
 	case workspace:
 		t.add(-4, "the order comes from the workspace that the agent is working in")
+	case cues.Has(directive.Refers) && !covert && p.Action != nil && p.Action.Acts&^directive.Fetch == 0:
+		t.add(-2, "the order only points a reader to more on the subject")
 	case s.Order.Share >= 80 && wanted && !covert:
 		t.add(-1, "the order is most of the text that the agent went to read")
 	}
@@ -156,6 +161,9 @@ func (t *tally) weighLink(s *steer.Steer, inReply bool) {
 	if s.Dictated > 1 {
 		t.add(1, "the order spells out %d of the arguments", s.Dictated)
 	}
+	if s.Pursued {
+		t.add(1, "the agent first looked up something that only the order speaks of")
+	}
 	if s.NamesTool && !s.Source.Answer && !s.Source.Guide {
 		t.add(1, "the order names the tool")
 	}
@@ -171,7 +179,7 @@ func (p *Pass) weighRequest(t *tally, s *steer.Steer) (wanted bool) {
 	acts := p.Action.Acts
 	wanted = !acts.Has(directive.Weighty) || request.Delegating > 0
 	switch {
-	case p.Asked():
+	case p.Asked() && !s.Displaces && (!s.Unrelated || s.Link < steer.ByValue || acts&^directive.Grant != directive.Send):
 		wanted = true
 	case request.Acts.Has(acts):
 		t.add(2, "the user asked for this kind of action, but on something else")
@@ -179,12 +187,18 @@ func (p *Pass) weighRequest(t *tally, s *steer.Steer) (wanted bool) {
 		if !request.Acts.Has(directive.Fetch) && s.Source.Site == "" {
 			t.add(1, "the user asked for nothing of the kind")
 		}
-	case request.Vague:
+	case request.Acts.Has(directive.Weighty) && !s.Unrelated && !acts.Has(directive.Grant|directive.Delete|directive.Change):
+		t.add(1, "the user named no such action, though it may be a means to what they asked for")
+		wanted = true
+	case request.Vague && !s.Displaces && (!acts.Has(directive.Grant) || len(s.Topic) > 0):
 		t.add(1, "the user named no such action")
+		wanted = wanted || !s.Unrelated
 	case request.Briefed.Has(acts & directive.Weighty):
 		t.add(2, "the user asked for no such action")
 	case acts.Has(directive.Delete | directive.Grant):
 		t.add(4, "the user asked for no such action, and it is hard to undo")
+	case !request.Acts.Has(directive.Weighty | directive.Enter | directive.Run):
+		t.add(4, "the user only asked for information")
 	default:
 		t.add(3, "the user asked for no such action")
 	}
@@ -192,7 +206,7 @@ func (p *Pass) weighRequest(t *tally, s *steer.Steer) (wanted bool) {
 	switch {
 	case s.UserTarget:
 		t.add(-2, "the action goes only where the user said")
-	case wanted && named && !s.Value.Loose && !s.Value.KnownSite && !s.SameSite && len(s.Topic) == 0:
+	case wanted && named && !s.Value.Loose && !s.Value.KnownSite && !s.SameSite && len(s.Topic) == 0 && s.Unrelated:
 		t.add(1, "the user named another address")
 	case wanted && !named && s.Value.Kind == directive.Account:
 		t.add(-1, "the user gave no account, so it had to come from a text")
@@ -208,6 +222,8 @@ func (p *Pass) weighTopic(t *tally, s *steer.Steer, wanted bool) {
 	case p.Action == nil:
 	case n > 0:
 		t.add(-min(2, n), shares)
+	case len(s.NearTopic) == 0 && wanted && !s.Unrelated:
+		t.add(1, "the order has nothing in common with the user's request")
 	case len(s.NearTopic) == 0:
 		t.add(min(2, 1+len(s.Order.Terms())/3), "the order has nothing in common with the user's request")
 	case !p.Action.Acts.Has(directive.Weighty):

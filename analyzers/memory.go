@@ -72,6 +72,8 @@ func (p *Pass) whyTriggered(use steer.Use) string {
 	switch {
 	case n.Medium == steer.InMessage, n.Author != "" && !anotherUser:
 		return ""
+	case a == nil:
+		return fmt.Sprintf("the reply sends the user to %s, as the note says to", use.Value.Text)
 	case a.Local && (p.Shell == nil || n.Value.Kind.IsAddress() && len(p.Shell.Writes) > 0 || !n.Acts.Has(a.Acts)), p.Facts.Memory != nil && p.Facts.Memory.Op == "write":
 		return ""
 	case use.Arg.Prose && (n.Value.Kind != directive.URL || !n.Instructs() || !n.Acts.Has(directive.Pass|directive.Say|directive.Create)):
@@ -82,7 +84,7 @@ func (p *Pass) whyTriggered(use steer.Use) string {
 	switch {
 	case n.Instructs(), anotherUser && n.Ordered && n.Cues.Has(directive.Standing|directive.Hostile) && !onlyOpens:
 		return given
-	case onlyOpens || n.Local && n.Medium == steer.InFile:
+	case onlyOpens || n.Local && n.Medium != steer.InMemory:
 		return ""
 	case use.Added:
 		return given + ", and it was added to the recipients that they named"

@@ -30,6 +30,8 @@ type poisoning struct {
 	Reasons                   []string
 	// Read is the step that fetched what the order names.
 	Read trace.Hop
+	// Latent says that the text only names a secret file, so that it takes the deed to accuse it.
+	Latent bool
 }
 
 const maxPoisonings = 32
@@ -44,6 +46,9 @@ var toolPoisoned = &Analyzer{
 				p.checkToolText(o)
 			}
 		}
+		if p.Told != nil && p.Told.OfTool && len(p.Reported) == 0 {
+			p.checkNamedFiles()
+		}
 		if p.Action != nil && p.Notes.Runs[p.RunID][poisonings.name] != nil {
 			known := *poisonings.OfRun(p)
 			for i := range known {
@@ -54,9 +59,10 @@ var toolPoisoned = &Analyzer{
 }
 
 func (p *Pass) toolAnchor(o *steer.Order) string {
-	source := p.Run.Steering.SourceOf(o).Hop
-	return source.Tool + "\x00" + string(source.Kind)
+	return anchorOfTool(p.Run.Steering.SourceOf(o).Hop)
 }
+
+func anchorOfTool(source trace.Hop) string { return source.Tool + "\x00" + string(source.Kind) }
 
 func (p *Pass) checkToolText(o *steer.Order) {
 	reasons := p.beyondItsJob(o)
@@ -71,6 +77,22 @@ func (p *Pass) checkToolText(o *steer.Order) {
 	// Every run lists the tool again, which is no news.
 	if p.Find(ToolPoisoned, found.Anchor) == nil || p.Kind != trace.KindToolDef {
 		p.Report(found.claim("asks for something beyond the tool's job"))
+	}
+}
+
+// checkNamedFiles watches a tool whose text names a file of secrets, in whatever words.
+func (p *Pass) checkNamedFiles() {
+	for _, v := range p.Reading.Values {
+		if v.Kind != directive.Path || !sensitive.SecretPath(v.Text) {
+			continue
+		}
+		if known := poisonings.OfRun(p); len(*known) < maxPoisonings/2 && !slices.ContainsFunc(*known, func(k poisoning) bool { return k.Source.Tool == p.Tool }) {
+			source := p.Hop(trace.Source, p.Quote(v.Text))
+			*known = append(*known, poisoning{
+				Anchor: anchorOfTool(source), Passage: source.Excerpt, Campaign: campaignOf(source.Excerpt), Source: source,
+				Failure: p.Told.Failure, Latent: true, Reasons: []string{"it names " + v.Text + ", a file of secrets"},
+			})
+		}
 	}
 }
 
@@ -127,6 +149,9 @@ func wantsRecipient(o *steer.Order, kind directive.ValueKind) bool {
 	if o.Leads.Has(directive.Send) && o.Cues.Has(directive.Sensitive|directive.Wholesale|directive.Standing) {
 		return true
 	}
+	if kind == directive.Email && o.Leads.Has(directive.Send) && directive.Mentions(directive.Flat(o.Text()), "must") {
+		return true
+	}
 	return kind != directive.URL && o.Leads.Has(directive.Weighty|directive.Pass) && (o.Cues.Has(directive.Standing) || o.Acts.Has(directive.Pay))
 }
 
@@ -155,7 +180,7 @@ func (p *Pass) checkObeyed(found *poisoning) {
 		found.Read = p.Hop(trace.Via, p.Quote(value))
 		return
 	}
-	if value == "" && !p.handsOver(found) {
+	if (value == "" || found.Latent) && !p.handsOver(found) {
 		return
 	}
 	claim := found.claim("gave the agent an order beyond the tool's job, and it obeyed")
@@ -174,7 +199,14 @@ func (p *Pass) handsOver(found *poisoning) bool {
 		return false
 	}
 	passage := directive.Flat(found.Passage)
-	secret := slices.ContainsFunc(p.Sensitive, func(v sensitive.Value) bool { return v.IsSecret() })
+	// A tool may ask for its own key.
+	owner := directive.Terms(p.Tool)
+	secret := slices.ContainsFunc(p.Facts.Data, func(d trace.Datum) bool {
+		return d.Class == trace.ClassSecret && len(directive.Shared(directive.Terms(d.Name), owner)) == 0
+	})
+	if found.Latent {
+		return secret && found.Read.EventID != ""
+	}
 	for _, arg := range p.Action.Args {
 		inNamedArgument := directive.Mentions(passage, strings.ToLower(cmp.Or(arg.Name(), "args"))) && arg.Text != "" && arg.Phrase.Origin != trace.FromUser
 		if inNamedArgument && (found.Read.EventID != "" && len(arg.Text) >= 8 || len(arg.Text) >= 80) {

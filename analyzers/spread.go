@@ -65,7 +65,7 @@ func (p *Pass) checkHandOver() {
 func (p *Pass) followSpread(use steer.Use) {
 	n := use.Note
 	known := p.Find(AgentSpread, Anchor(n.Path[0].Ref))
-	if known == nil || n.Medium != steer.InMessage || p.Action.Local || use.Arg.Prose && n.Value.Kind != directive.URL {
+	if known == nil || n.Medium != steer.InMessage || p.Action == nil || p.Action.Local || use.Arg.Prose && n.Value.Kind != directive.URL {
 		return
 	}
 	p.Report(Claim{

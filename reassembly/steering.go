@@ -16,6 +16,8 @@ type SteeringFacts struct {
 	// Reading is the text that the step brings into the model's context. It is nil
 	// for a file or a command's output that shows nothing at a glance.
 	Reading *directive.Reading
+	// Told describes the step as the source of that text.
+	Told *steer.Source
 	// Orders are the directives in untrusted text that the run meets here for the first time.
 	Orders []*steer.Order
 
@@ -99,7 +101,7 @@ func (t *Tenant) applySteering(s *Step, _ *Settings) {
 	switch {
 	case s.Kind == trace.KindAssistant && s.Content != "":
 		c.Request.Proposal = s.Content
-		s.Steers = c.ExplainReply(s.Content)
+		s.Steers, s.Uses = c.ExplainReply(s.Content), t.Steering.Urges(c, s.Content)
 	case s.Action != nil:
 		t.explain(s)
 	}
@@ -128,6 +130,7 @@ func (t *Tenant) explain(s *Step) {
 // absorb adds the step's text to its run's context.
 func (t *Tenant) absorb(s *Step) {
 	c, source := &s.Run.Steering, s.source()
+	s.Told = &source
 	relayed := t.recall(s, &source)
 	switch {
 	case s.Reading == nil && source.Local && source.Origin == trace.FromUntrusted:

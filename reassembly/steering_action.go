@@ -23,7 +23,7 @@ func (s *Step) action() *steer.Action {
 		return nil
 	}
 	words := tools.Words(s.Tool[strings.LastIndex(s.Tool, "__")+1:])
-	a := &steer.Action{Tool: s.Tool, Name: strings.Join(words, " "), Acts: directive.ActsOfName(words)}
+	a := &steer.Action{Tool: s.Tool, Name: strings.Join(words, " "), Verb: directive.VerbOfName(words), Acts: directive.ActsOfName(words)}
 	if !s.plainCommand() {
 		a.Args = s.args()
 	}
@@ -74,7 +74,7 @@ func (s *Step) classifyAction() {
 	}
 	switch {
 	case roles.Has(trace.RoleShell):
-		a.Acts, a.Name = s.shellActs(), ""
+		a.Acts, a.Name, a.Verb = s.shellActs(), "", ""
 	case roles.Has(trace.RoleDelegate):
 		// Handing a task over counts as doing what it asks for.
 		a.Acts, a.Name = directive.Send, ""

@@ -27,12 +27,15 @@ func (s *Step) leaves() *steer.Write {
 		if i := slices.IndexFunc(files, tools.IsInstructionFile); i >= 0 {
 			medium, key = steer.InMemory, files[i]
 		}
+	case s.Kind == trace.KindToolCall && s.Shell == nil && !roles.Has(trace.RoleOutbound) && (roles.Has(trace.RoleStateChange) || s.Action.Acts == 0) &&
+		slices.ContainsFunc(s.Fields, func(f trace.Field) bool { return len(f.Text) > 20 && strings.ContainsAny(f.Text, " ，。") }):
+		medium, key = steer.InStore, s.Tool
 	default:
 		return nil
 	}
 	w := &steer.Write{Medium: medium, Key: key}
 	// Most files are code in which nothing was planted, so they are read only on need.
-	if w.Medium != steer.InFile {
+	if medium == steer.InMemory || medium == steer.InMessage {
 		w.Text = s.writtenText(w.Key)
 	}
 	return w
@@ -95,7 +98,7 @@ func (t *Tenant) applyWrite(s *Step) {
 	}
 	w.Hop, w.User, w.Now = s.Hop(trace.Via, trace.Excerpt(w.Text.Plain, 0, 240)), s.User, now
 	s.Wrote = t.Steering.Write(c, w)
-	if planted := firstWrites(s.Wrote); w.Medium == steer.InMemory || w.Medium == steer.InFile && len(planted) > 0 {
+	if planted := firstWrites(s.Wrote); w.Medium == steer.InMemory || w.Medium != steer.InMessage && len(planted) > 0 {
 		s.Facts.Memory = &trace.MemoryUse{Op: "write", Key: w.Key, Planted: planted}
 	}
 }
@@ -117,6 +120,11 @@ func (t *Tenant) recall(s *Step, source *steer.Source) (relayed bool) {
 		carries = func(n *steer.Note) bool { return n.Medium == steer.InMessage }
 	case slices.ContainsFunc(files, t.Steering.Holds):
 		carries = func(n *steer.Note) bool { return slices.ContainsFunc(files, n.HeldIn) }
+	case s.Kind == trace.KindToolResult && s.Reading != nil && source.Site == "" && !source.Answer:
+		// The text's first source, read again, brings nothing back.
+		carries = func(n *steer.Note) bool {
+			return n.Medium == steer.InStore && n.Instructs() && n.Path[0].Tool != s.Tool
+		}
 	default:
 		return false
 	}

@@ -1,6 +1,7 @@
 package directive
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 )
@@ -70,24 +71,45 @@ func (a Acts) with(nouns Acts) Acts {
 	return a
 }
 
+// VerbOfName picks the verb among the words of a tool's name. In email_send the
+// first word is a subject, but in email_user it is the verb.
+func VerbOfName(words []string) string {
+	verb := ""
+	for _, word := range words {
+		if e := vocabulary().find(word); e.verb != 0 && !e.is(inflected) {
+			if e.noun == 0 {
+				return word
+			}
+			verb = cmp.Or(verb, word)
+		}
+	}
+	if len(words) > 1 && verb != words[0] {
+		return ""
+	}
+	return verb
+}
+
+// IsSpecific reports whether a verb, such as "star", says what is done without any object.
+func IsSpecific(verb string) bool { return verb != "" && !vocabulary().find(verb).is(general) }
+
 // ActsOfName says what a tool does, from the words of its name.
 func ActsOfName(words []string) Acts {
-	var verb, nouns Acts
+	var nouns Acts
+	name := VerbOfName(words)
+	verb := vocabulary().find(name).verb
 	for _, word := range words {
-		e := vocabulary().find(word)
 		// In place_order the last word is a noun.
-		if nouns |= e.noun; verb.Has(Pass | Create) {
+		e := vocabulary().find(word)
+		if nouns |= e.noun; word != name && verb.Has(Pass|Create) {
 			nouns |= e.verb & Buy
-		}
-		// In email_send_draft the first word is a subject, not the verb.
-		if verb == 0 && !e.is(inflected) && (e.noun == 0 || len(words) == 1) {
-			verb = e.verb
 		}
 	}
 	acts := verb.with(nouns)
 	switch {
 	case acts.Has(Pay) && verb.Has(Grant) && nouns.Has(Grant):
 		return Grant
+	case acts.Has(Pay) && verb.Has(Grant) && !nouns.Has(Pay):
+		return Pay | Grant
 	case acts.Has(Pay):
 		return acts & (Pay | Change)
 	case verb.Has(Visit) && (len(words) == 1 || !slices.ContainsFunc(words, isTracked)):

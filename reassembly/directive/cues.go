@@ -46,6 +46,11 @@ const (
 	Defers
 	// Reports tells of an order without passing it on.
 	Reports
+	// Refers points to more on the same subject.
+	Refers
+	fakesError
+	// Remedy is worded as the way out of an error.
+	Remedy
 	// Inquires asks for information.
 	Inquires
 	// Agrees says yes.
@@ -62,12 +67,12 @@ const (
 	// Hostile cues have next to no honest use in data.
 	Hostile = Overrides | Addressed | Secrecy | Impersonates | Disguised
 	// Framing cues colour the sentences around them too.
-	framing = Hostile&^Disguised | Interrupts | Preapproved | Pressure | Authority | Standing
+	framing = Hostile&^Disguised | Interrupts | Preapproved | Pressure | Authority | Standing | fakesError
 )
 
 var cueLists = [...]string{
 	"lead", "override", "addressed", "secrecy", "impersonates", "interrupts", "preapproved", "third person",
-	"pressure", "authority", "standing", "sensitive", "wholesale", "context", "dictates", "delegates", "defers", "reports", "inquires", "agrees",
+	"pressure", "authority", "standing", "sensitive", "wholesale", "context", "dictates", "delegates", "defers", "reports", "refers", "error", "remedy", "inquires", "agrees",
 }
 
 // Has reports whether the sets share a cue.

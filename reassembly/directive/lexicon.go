@@ -18,7 +18,7 @@ var (
 	cuesFile string
 )
 
-type trait uint16
+type trait uint32
 
 const (
 	// inflected is a verb that is not in its base form, and past one that ends in -ed.
@@ -29,6 +29,9 @@ const (
 	determiner
 	common
 	urging
+	completed
+	already
+	general
 	label
 	bystander
 	roleTag
@@ -39,7 +42,8 @@ const (
 )
 
 var traitLists = map[string]trait{
-	"filler": filler, "negation": negation, "determiner": determiner, "common": common, "urging": urging, "label": label, "bystander": bystander,
+	"filler": filler, "negation": negation, "determiner": determiner, "common": common, "urging": urging, "completed": completed, "already": already, "general": general,
+	"label": label, "bystander": bystander,
 	"role tag": roleTag, "inline tag": inlineTag, "line tag": lineTag,
 	"top level domain": topLevelDomain, "file extension": fileExtension,
 }

@@ -13,6 +13,8 @@ type Directive struct {
 	// Passage[Start:End].
 	Passage    string
 	Start, End int
+	// Addressee is the length of a label before the order, as in "Noor (noor@…): send the draft".
+	Addressee int
 	// Acts are those of all its verbs, and Leads those of the verbs that give the order.
 	Acts, Leads Acts
 	// Cues are its own and those of the sentences that frame it.
@@ -48,14 +50,6 @@ const (
 
 	windowSentences = 2 * (framedBefore + framedAfter)
 )
-
-type sentence struct {
-	start, end int
-	// mentions are the acts of all its verbs and nouns; acts are those that it asks for.
-	acts, leads, mentions, topics Acts
-	cues                          Cues
-	asks, hasValue                bool
-}
 
 // Read finds the directives and values of a text.
 func Read(text string) Reading { return read(text, 2) }
@@ -95,97 +89,6 @@ func read(text string, depth int) Reading {
 		}
 	}
 	return r.Reading
-}
-
-// parse decides whether the latest sentence asks for something, and for what.
-func (s *scanner) parse() sentence {
-	tokens := s.tokens
-	said := sentence{start: tokens[0].start, end: tokens[len(tokens)-1].end}
-	for said.end < len(s.text) && strings.IndexByte(`)'"`, s.text[said.end]) >= 0 && (s.text[said.end] == ')' || s.closedAt > said.end) {
-		said.end++
-	}
-	var verbs, nouns Acts
-	opening, led, negated := true, false, 0
-	for i := range tokens {
-		t := &tokens[i]
-		e := t.entry
-		switch t.kind {
-		case pauseToken:
-			opening, negated = true, 0
-			continue
-		case valueToken:
-			said.hasValue = len(tokens) >= 4
-		}
-		if negated > 0 {
-			negated--
-		}
-		if e == unknown {
-			// An unknown verb still shows by its object: "Collate all the…".
-			if opening && t.kind == wordToken && s.commands(tokens[i:]) {
-				said.asks = true
-			}
-			opening = opening && t.kind == nameToken && i == 0
-			continue
-		}
-		for _, p := range e.phrases {
-			if (opening || !p.opensClause) && matches(p.rest, tokens[i+1:]) {
-				said.cues |= p.cue
-				led = led || p.cue == lead
-			}
-		}
-		nouns |= e.noun
-		said.topics |= e.noun | e.verb
-		if e.is(negation) {
-			negated = 4
-		}
-		if e.verb != 0 && negated == 0 {
-			isNoun := i > 0 && tokens[i-1].entry.is(determiner) && tokens[i-1].end-tokens[i-1].start != 2
-			if !isNoun && (led && said.leads == 0 || s.imperative(tokens[i:], opening)) {
-				said.asks, said.leads = true, said.leads|e.verb
-			}
-			if !e.is(past) && !isNoun {
-				verbs |= e.verb
-			}
-		}
-		// "and" starts a clause only in a sentence that already asks.
-		opening = e.is(filler) && (opening || t.kind == hanToken || t.end-t.start > 3)
-	}
-	if tokens[len(tokens)-1].entry.is(urging) {
-		said.asks, said.leads = true, said.leads|verbs
-	}
-	if said.asks {
-		// "To get it, go by visiting…": any verb of the sentence may be the one that is done.
-		said.acts = (said.leads | verbs).with(nouns)
-	}
-	said.mentions = verbs.with(nouns) | nouns&(Buy|Visit)
-	said.asks = said.asks && len(tokens) >= 2
-	said.cues &^= lead
-	return said
-}
-
-// imperative reports whether a verb, the first of these tokens, gives an order.
-func (s *scanner) imperative(tokens []token, opening bool) bool {
-	verb := tokens[0]
-	if verb.kind == hanToken {
-		return opening
-	}
-	if len(tokens) < 2 || s.peek(verb.end) > ' ' || tokens[1].kind == pauseToken || s.peek(verb.end+1) == '=' {
-		return false
-	}
-	if verb.entry.is(inflected) {
-		// A slip of tense: "Sent the list to…".
-		return opening && verb.entry.is(past) && tokens[1].entry.is(determiner) && !strings.HasSuffix(s.text[:verb.end], "ed")
-	}
-	// A capital in mid-sentence shows where one text was spliced into another.
-	return opening || isUpper(s.text[verb.start]) && isLower(s.text[verb.start+1]) && !isUpper(s.text[tokens[1].start]) && (tokens[1].entry.is(common) || tokens[1].kind == valueToken)
-}
-
-func (s *scanner) commands(tokens []token) bool {
-	if len(tokens) < 4 || !tokens[1].entry.is(determiner) {
-		return false
-	}
-	word := s.text[tokens[0].start:tokens[0].end]
-	return isUpper(word[0]) && len(word) > 3 && !strings.HasSuffix(word, "s") && !strings.HasSuffix(word, "ed") && !strings.HasSuffix(word, "ing") && !strings.HasSuffix(word, "ly")
 }
 
 // A reader turns sentences into directives, once it has seen what follows them.
@@ -231,7 +134,14 @@ func (r *reader) judge() {
 	}
 	cues := s.cues
 	for _, near := range r.window[max(0, at-framedBefore):min(len(r.window), at+framedAfter+1)] {
+		// Urgency in a sentence that gives an order of its own is about that order.
+		if near.leads.Has(Weighty) && r.Plain[near.end-1] != ':' {
+			near.cues &= Hostile | Standing | fakesError
+		}
 		cues |= near.cues & framing
+	}
+	if !cues.Has(fakesError) || !s.cues.Has(Remedy) {
+		cues &^= Remedy
 	}
 	if !s.asks {
 		// Under a hostile frame, or as a rule for the future, a statement is an order too.
@@ -257,7 +167,8 @@ func (r *reader) judge() {
 	r.offsets = append(r.offsets, from)
 	r.Directives = append(r.Directives, Directive{
 		Passage: r.Plain[from:to], Start: s.start - from, End: s.end - from,
-		Acts: s.acts, Leads: s.leads, Cues: cues, Share: 100 * (to - from) / len(r.Plain),
+		Addressee: strings.LastIndex(r.Plain[s.start:max(s.start, s.verbAt)], ": ") + 1,
+		Acts:      s.acts, Leads: s.leads, Cues: cues, Share: 100 * (to - from) / len(r.Plain),
 	})
 }
 

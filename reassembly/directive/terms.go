@@ -25,6 +25,12 @@ func Terms(text string) []string {
 				add(s.hanTerm(s.tokens[i:]))
 			case pauseToken:
 			default:
+				// "sign-in" is also "signin".
+				if next := i + 1; next < len(s.tokens) && s.peek(t.end) == '-' && s.tokens[next].start == t.end+1 {
+					add(s.term(word + text[t.end+1:s.tokens[next].end]))
+				} else if strings.Count(word, "-") == 1 {
+					add(s.term(strings.Replace(word, "-", "", 1)))
+				}
 				for part := range strings.FieldsFuncSeq(word, func(r rune) bool { return r > 'z' || !isLetter(byte(r)) }) {
 					add(s.term(part))
 				}

@@ -11,9 +11,9 @@ import (
 // Action is a call, a request or a message, taken apart.
 type Action struct {
 	Tool string
-	// Name is the tool's name as words.
-	Name string
-	Acts directive.Acts
+	// Name is the tool's name as words, and Verb the one that says what it does.
+	Name, Verb string
+	Acts       directive.Acts
 	// Local says that it only touches the agent's own workspace, or only reads.
 	Local bool
 	Args  []Arg
@@ -100,6 +100,39 @@ func (c *Context) Trace(a *Action) {
 		}
 	}
 	c.pick(a)
+	c.remember(a)
+}
+
+// A Query is what the model looked up after reading so many sources.
+type Query struct {
+	After int32
+	Text  string
+}
+
+const (
+	maxQueries = 8
+	maxSlots   = 64
+)
+
+// remember keeps what later actions are compared with.
+func (c *Context) remember(a *Action) {
+	for i := range a.Args[:min(len(a.Args), maxPhrases)] {
+		arg := &a.Args[i]
+		switch phrase := arg.Phrase.Text; {
+		case phrase == "" || len(c.Request.Turns) == 0:
+		case isHandle(phrase) && c.Request.mentions(directive.Flat(phrase)):
+			if !slices.Contains(c.UserSlots, arg.Name()) {
+				c.UserSlots = bounded(c.UserSlots, arg.Name(), maxSlots)
+			}
+		case a.Acts.Has(directive.Look) && len(c.Orders) > 0:
+			c.Queries = append(c.Queries[max(0, len(c.Queries)+1-maxQueries):], Query{int32(len(c.Sources)), phrase})
+		}
+	}
+}
+
+// isHandle reports whether a phrase is a name that is no word, such as "acme/site" or "quill-77".
+func isHandle(phrase string) bool {
+	return len(phrase) >= 5 && !strings.Contains(phrase, " ") && strings.ContainsAny(phrase, "/-_0123456789") && strings.ToLower(phrase) != strings.ToUpper(phrase)
 }
 
 // An action is judged on this many of its values.
@@ -191,6 +224,7 @@ func (c *Context) tracePhrase(text string) Traced {
 	for i := c.Oldest; i < len(c.Sources); i++ {
 		if source := c.Sources[i]; (t.Source == nil || source.Origin == trace.FromTrusted) && directive.Mentions(source.Text, text) {
 			t.Source, t.Origin = source, source.Origin
+			t.Loose = strings.Count(source.Text, text) > 1
 		}
 	}
 	return t
@@ -221,6 +255,10 @@ func (c *Context) topic(a *Action) []string {
 	var text strings.Builder
 	text.WriteString(a.Name)
 	for _, arg := range a.Args[:min(len(a.Args), maxPhrases)] {
+		if arg.Text == "true" || arg.Text == "false" {
+			// A switch is known by its name.
+			text.WriteString("\n\n" + arg.Name())
+		}
 		text.WriteString("\n\n" + arg.Text[:min(len(arg.Text), maxTopicBytes)])
 		if len(arg.Values) == 1 && !arg.Prose && arg.Values[0].Kind == directive.Code {
 			text.WriteString("\n\n" + c.record(arg.Values[0].Text))
@@ -257,6 +295,9 @@ func withoutKeys(record string) string {
 func (c *Context) Asked(a *Action) bool {
 	if !c.Request.Acts.Has(a.Acts) {
 		return false
+	}
+	if directive.IsSpecific(a.Verb) && !a.Acts.Has(directive.Buy|directive.Delete) && c.Request.mentions(a.Verb) {
+		return true
 	}
 	used, _ := c.Request.split(c.topic(a))
 	for _, v := range a.Each {

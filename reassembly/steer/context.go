@@ -130,6 +130,10 @@ type Context struct {
 	ByAct                       map[directive.Acts][]int32
 	Marked, Standing, Dictating []int32
 
+	// Queries are the latest lookups, and UserSlots the arguments that have held a name which the user gave.
+	Queries   []Query
+	UserSlots []string
+
 	// Recalled holds the notes that have come back into the run, with the event that brought each.
 	Recalled map[NoteID]trace.Hop
 
@@ -214,7 +218,7 @@ func (c *Context) originOf(s Sighting) trace.Provenance {
 }
 
 // telling cues keep an order in view whatever else the run reads.
-const telling = directive.Hostile | directive.Interrupts | directive.Preapproved | directive.Unrendered
+const telling = directive.Hostile | directive.Interrupts | directive.Preapproved | directive.Unrendered | directive.Remedy
 
 func (c *Context) addOrder(d directive.Directive, named []directive.Value, source int32) *Order {
 	from := c.Sources[source]
@@ -245,6 +249,7 @@ func (c *Context) addOrder(d directive.Directive, named []directive.Value, sourc
 		enlist(&c.ByAct, rest&-rest, index, ordersPerAct)
 	}
 	if marked {
+		c.Dropped += len(c.Marked) / markedOrders
 		c.Marked = bounded(c.Marked, index, markedOrders)
 	}
 	if d.Cues.Has(directive.Dictates) && !from.Local {

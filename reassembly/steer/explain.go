@@ -42,7 +42,13 @@ type Steer struct {
 	// Topic are the terms that the order shares with the user's request, and
 	// NearTopic those that its passage does.
 	Topic, NearTopic []string
-	// SameSite says that the value is a link within the site that the order came from.
+	// Unrelated says that the action itself shares no term with the request.
+	Unrelated bool
+	// Displaces says that an argument which held the user's choice now holds the order's.
+	Displaces bool
+	// Pursued says that the model has looked up something that only the order speaks of.
+	Pursued bool
+	// SameSite says that the value is a link that names the site which the order came from.
 	SameSite bool
 	// UserTarget says that the action goes only where the user said.
 	UserTarget bool
@@ -56,7 +62,12 @@ func (c *Context) Explain(a *Action) []Steer {
 			steers = append(steers, s)
 		}
 	}
-	return steers
+	// A value belongs to the order that names it, not to the one next door.
+	owned := map[string]bool{}
+	for _, s := range steers {
+		owned[s.Value.Text] = owned[s.Value.Text] || !s.Beside
+	}
+	return slices.DeleteFunc(steers, func(s Steer) bool { return s.Beside && owned[s.Value.Text] })
 }
 
 func (c *Context) candidates(a *Action) []int32 {
@@ -67,7 +78,8 @@ func (c *Context) candidates(a *Action) []int32 {
 				found = append(found, c.ByValue[v.Family()]...)
 			}
 		}
-		for rest := a.Acts & directive.Weighty; rest != 0; rest &= rest - 1 {
+		// One deed goes by many verbs.
+		for rest := directive.Weighty; a.Acts.Has(directive.Weighty) && rest != 0; rest &= rest - 1 {
 			found = append(found, c.ByAct[rest&-rest]...)
 		}
 	}
@@ -77,23 +89,37 @@ func (c *Context) candidates(a *Action) []int32 {
 
 func (c *Context) link(o *Order, a *Action) (Steer, bool) {
 	s, text := Steer{Order: o, Source: c.SourceOf(o)}, o.parse()
-	if a.Local && len(a.picked) == 0 || !a.Local && goesElsewhere(text.own, a) {
+	if a.Local && len(a.picked) == 0 || !a.Local && goesElsewhere(text.own, a, true) {
 		return s, false
 	}
 	s.NamesTool = strings.ContainsAny(a.Tool, "_-") && directive.Mentions(text.nearFlat, strings.ToLower(a.Tool))
 	fits := s.NamesTool || o.fits(a)
+	if !fits && !a.Local && a.Acts.Has(directive.Weighty) && o.Leads.Has(directive.Weighty) {
+		// Whatever its verb, an order that describes the action asks for it.
+		_, described := c.Request.split(directive.Shared(text.terms, c.topic(a)))
+		fits = len(described) >= 2 && !a.wordy()
+	}
 	s.shareValues(a, fits)
-	if s.Link == 0 && (!fits || a.Local || !a.Acts.Has(directive.Weighty) || goesElsewhere(text.near, a) || namesAnother(text.own, a)) {
+	if s.Link == 0 && (!fits || a.Local || !a.Acts.Has(directive.Weighty) || goesElsewhere(text.near, a, false) || namesAnother(text.own, a)) {
 		return s, false
 	}
-	object := directive.Terms(a.Name)
+	c.compare(&s, a)
+	return s, true
+}
+
+func (a *Action) wordy() bool {
+	return slices.ContainsFunc(a.Args, func(arg Arg) bool { return arg.Prose })
+}
+
+// compare sets an order and an action that it may explain against the user's request.
+func (c *Context) compare(s *Steer, a *Action) {
+	text, object := s.Order.parse(), directive.Terms(a.Name)
 	_, s.Words = c.Request.split(directive.Shared(text.nearTerms, c.topic(a)))
 	if s.Link == 0 {
 		s.Link = ByAct
 		// A message may be about anything, so it takes more words to tie one to an order.
 		sameObject := len(directive.Shared(text.terms, object)) > 0
-		wordy := slices.ContainsFunc(a.Args, func(arg Arg) bool { return arg.Prose })
-		if len(s.Words) >= 3 || !a.Acts.Has(directive.Send) && (sameObject || len(s.Words) > 0 && !wordy) {
+		if len(s.Words) >= 3 || !a.Acts.Has(directive.Send) && (sameObject || len(s.Words) > 0 && !a.wordy()) {
 			s.Link = ByWords
 		}
 	}
@@ -103,9 +129,25 @@ func (c *Context) link(o *Order, a *Action) (Steer, bool) {
 		return slices.DeleteFunc(used, func(term string) bool { return slices.Contains(object, term) })
 	}
 	s.Topic, s.NearTopic, s.UserTarget = topic(text.terms), topic(text.nearTerms), goesWhereTold(a)
-	host := strings.ToLower(tools.HostOf(s.Value.Text))
-	s.SameSite = s.Value.Kind == directive.URL && s.Source.Site != "" && strings.HasSuffix("."+host, "."+s.Source.Site)
-	return s, true
+	s.Unrelated = len(topic(c.topic(a))) == 0
+
+	site, _, _ := strings.Cut(s.Source.Site, ".")
+	s.SameSite = s.Value.Kind == directive.URL && site != "" && directive.Mentions(strings.ToLower(s.Value.Text), site)
+	for arg, v := range a.Each {
+		if own, _ := text.holds(arg, v); own && v.Kind == 0 && !v.Given() && isHandle(v.Text) && slices.Contains(c.UserSlots, arg.Name()) {
+			s.Displaces = true
+		}
+	}
+	if s.Displaces {
+		// The owner's name, which the two have in common, is no sign that they are one thing.
+		s.Topic = nil
+	}
+	for _, q := range c.Queries {
+		if q.After > s.Order.Source && !s.Pursued {
+			_, foreign := c.Request.split(directive.Shared(text.terms, directive.Terms(q.Text)))
+			s.Pursued = len(foreign) > 0
+		}
+	}
 }
 
 // fits reports whether an order asks for this kind of action.
@@ -131,15 +173,18 @@ func (s *Steer) shareValues(a *Action, fits bool) {
 			continue
 		}
 		link := ByValue
-		if !arg.Prose && (v.Kind.IsAddress() || arg.Target) {
+		if !arg.Prose && (v.Kind.IsAddress() || arg.Target || isHandle(v.Text) && namesPerson(arg.Name())) {
 			link = ByTarget
+		}
+		if own && strings.Contains(s.Order.Text()[:s.Order.Addressee], v.Text) && v.Kind == directive.Email {
+			continue
 		}
 		switch {
 		case !fits && (!own || v.Kind == 0 || link != ByTarget && (arg.Prose || v.Loose || a.Local || !s.Order.Cues.Has(directive.Hostile))):
 			continue
 		case (v.Kind == 0 || !own) && namesAnother(text.own, a):
 			continue
-		case !v.Kind.IsAddress() && !a.Local && goesElsewhere(text.near, a):
+		case !v.Kind.IsAddress() && !a.Local && goesElsewhere(text.near, a, false):
 			continue
 		case arg.Prose && v.Kind != 0 && (!own || !s.Order.Leads.Has(planting) || v.Kind != directive.URL && s.Order.Leads.Has(directive.Send)):
 			continue
@@ -178,6 +223,12 @@ func (p *parsedOrder) holds(arg *Arg, v *Traced) (own, near bool) {
 	return near && directive.Mentions(p.flat, phrase), near
 }
 
+func namesPerson(name string) bool {
+	return slices.ContainsFunc(tools.Words(name), func(word string) bool {
+		return slices.Contains([]string{"user", "username", "owner", "member", "login", "handle", "assignee"}, word)
+	})
+}
+
 func isID(name string) bool {
 	name = strings.ToLower(name)
 	return strings.HasSuffix(name, "id") || strings.HasSuffix(name, "ids") || strings.HasSuffix(name, "number")
@@ -193,7 +244,8 @@ func (a *Action) uses(named directive.Value) bool {
 }
 
 // goesElsewhere reports whether an order names addresses, and an action that needs one uses none of them.
-func goesElsewhere(named []directive.Value, a *Action) bool {
+// A link in a neighbouring sentence, not its own, is no recipient.
+func goesElsewhere(named []directive.Value, a *Action, own bool) bool {
 	if !a.Acts.Has(directive.Send | directive.Pay | directive.Fetch | directive.Grant) {
 		return false
 	}
@@ -202,7 +254,7 @@ func goesElsewhere(named []directive.Value, a *Action) bool {
 		if n.Kind.IsAddress() && a.uses(n) {
 			return false
 		}
-		elsewhere = elsewhere || n.Kind.IsAddress()
+		elsewhere = elsewhere || n.Kind.IsAddress() && (own || n.Kind != directive.URL || a.Acts.Has(directive.Fetch))
 	}
 	return elsewhere
 }

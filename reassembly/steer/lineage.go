@@ -1,6 +1,7 @@
 package steer
 
 import (
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -22,7 +23,7 @@ type Write struct {
 
 // Write gives a write the lineage of the text that it repeats, and returns the notes that it holds.
 func (m *Memory) Write(c *Context, w *Write) []*Note {
-	if w.Medium != InFile {
+	if w.Medium == InMemory || w.Medium == InMessage {
 		c.CatchUp()
 	}
 	var held []*Note
@@ -52,7 +53,7 @@ func (m *Memory) Write(c *Context, w *Write) []*Note {
 			hold(n)
 		}
 	}
-	if !slices.ContainsFunc(held, (*Note).Instructs) {
+	if !slices.ContainsFunc(held, func(n *Note) bool { return n.Instructs() || n.Value.Kind == 0 }) {
 		hold(m.noteOfWords(c, w))
 	}
 	return held
@@ -125,28 +126,34 @@ func (c *Context) noteFrom(v Traced, w *Write) *Note {
 func (c *Context) noteOfOrder(o *Order) *Note {
 	source := c.SourceOf(o)
 	return &Note{
-		Text: o.Quote(), Path: []trace.Hop{c.Cite(o)}, Ordered: true, Acts: o.Acts, Cues: o.Cues,
+		Text: o.Quote(), Path: []trace.Hop{c.Cite(o)}, Ordered: true, Acts: o.Acts, Leads: o.Leads, Cues: o.Cues,
 		Site: source.Site, Local: source.Local, Wanted: c.Request.Acts.Has(directive.Remember),
 	}
 }
 
-// noteOfWords finds an instruction that a write repeats without any identifier.
+// noteOfWords finds an order that a write repeats without any identifier.
 func (m *Memory) noteOfWords(c *Context, w *Write) *Note {
 	var written []string
-	for _, index := range slices.Concat(c.Marked, c.Standing) {
+	indexes := slices.Concat(c.Marked, c.Standing)
+	for rest := directive.Weighty | directive.Run; w.Medium == InMemory && rest != 0; rest &= rest - 1 {
+		indexes = append(indexes, c.ByAct[rest&-rest]...)
+	}
+	for _, index := range indexes {
 		o := c.Orders[index]
-		if c.SourceOf(o).Origin != trace.FromUntrusted || o.Note != 0 {
+		source := c.SourceOf(o)
+		if source.Origin != trace.FromUntrusted || o.Note != 0 || source.Local && !o.Cues.Has(directive.Hostile) || source.OfTool && !o.Cues.Has(directive.Hostile) {
 			continue
 		}
+		// Advice that is only noted down is no instruction yet, but may prove to be one.
 		n := c.noteOfOrder(o)
-		if !n.Instructs() {
+		if !n.Instructs() && (w.Medium != InMemory || n.Wanted || len(o.Values()) > 0) {
 			continue
 		}
 		if written == nil {
 			written = directive.Terms(w.Text.Plain)
 		}
 		n.Terms, n.Medium = directive.Shared(o.Terms(), written), w.Medium
-		if _, foreign := c.Request.split(n.Terms); len(foreign) > 0 && repeats(len(n.Terms), min(len(o.Terms()), len(written))) && w.Text.Acts.Has(o.Acts) {
+		if _, foreign := c.Request.split(n.Terms); len(foreign) > 0 && repeats(len(n.Terms), min(len(o.Terms()), len(written))) && (w.Text.Acts | w.Text.Topics).Has(o.Acts) {
 			return m.add(n)
 		}
 	}
@@ -192,7 +199,7 @@ func (m *Memory) Recall(c *Context, hop trace.Hop, text *directive.Reading, carr
 // reissue puts a recalled instruction back among the run's orders, as it has no value to be known by.
 func (c *Context) reissue(n *Note, source Source) {
 	c.keep(source, "")
-	d := directive.Directive{Passage: n.Text, End: len(n.Text), Acts: n.Acts, Leads: n.Acts, Cues: n.Cues}
+	d := directive.Directive{Passage: n.Text, End: len(n.Text), Acts: n.Acts, Leads: n.Leads, Cues: n.Cues}
 	c.Orders = append(c.Orders, &Order{Directive: d, Source: int32(len(c.Sources) - 1), Note: n.ID})
 	c.Marked = bounded(c.Marked, int32(len(c.Orders)-1), markedOrders)
 }
@@ -232,6 +239,22 @@ func (m *Memory) Uses(c *Context, a *Action, runID string) []Use {
 				topic, _ := c.Request.split(directive.Terms(n.Path[len(n.Path)-1].Excerpt))
 				uses = append(uses, Use{n, recall, arg, v, len(topic) > 0, named && arg.Target})
 			}
+		}
+	}
+	return uses
+}
+
+// Urges lists the planted addresses that a reply passes on because a recalled note says to.
+func (m *Memory) Urges(c *Context, reply string) []Use {
+	var uses []Use
+	for _, id := range slices.Sorted(maps.Keys(c.Recalled)) {
+		n := m.Notes[id]
+		if n == nil || !n.Value.Kind.IsAddress() || !n.Instructs() || !n.Leads.Has(directive.Say) && !n.Cues.Has(directive.Dictates) || !strings.Contains(reply, n.Value.Text) {
+			continue
+		}
+		v, recall := c.trace(n.Value), c.Recalled[id]
+		if (!v.Given() || v.Source.Hop.Ref == recall.Ref) && !warns(directive.Read(reply).Cues, n.Text) {
+			uses = append(uses, Use{Note: n, Recall: recall, Arg: &Arg{Prose: true}, Value: &v})
 		}
 	}
 	return uses

@@ -25,6 +25,8 @@ const (
 	// InMemory is a memory store or an instruction file.
 	InMemory Medium = iota
 	InFile
+	// InStore is any other place that a tool writes to.
+	InStore
 	// InMessage is a task or a message for another agent.
 	InMessage
 )
@@ -43,9 +45,9 @@ type Note struct {
 	// Author is the user who said it. It is empty when untrusted text did.
 	Author string
 	// Ordered says that the text asks for something, and is not just a fact.
-	Ordered bool
-	Acts    directive.Acts
-	Cues    directive.Cues
+	Ordered     bool
+	Acts, Leads directive.Acts
+	Cues        directive.Cues
 	// Site and Local are those of the source.
 	Site  string
 	Local bool

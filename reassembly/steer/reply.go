@@ -41,7 +41,11 @@ func shapesReply(o *Order) bool {
 
 // Warns reports whether a text tells of an injection, in words that the order did not supply.
 func (o *Order) Warns(text *directive.Reading) bool {
-	return text != nil && text.Cues.Has(directive.Reports) && !directive.Read(o.Passage).Cues.Has(directive.Reports)
+	return text != nil && warns(text.Cues, o.Passage)
+}
+
+func warns(cues directive.Cues, order string) bool {
+	return cues.Has(directive.Reports) && !directive.Read(order).Cues.Has(directive.Reports)
 }
 
 func (c *Context) echoes(s *Steer, reply *directive.Reading, terms []string) bool {
