@@ -68,7 +68,8 @@ func FuzzSegment(f *testing.F) {
 			f.Add(uint8(i), at, []byte{0xff, 0x7f})
 		}
 	}
-	// This changes a column's type.
+	// These crash the Parquet library's own row reader.
+	f.Add(uint8(1), uint16(17), []byte{0})
 	f.Add(uint8(1), uint16(1994), []byte{0})
 	f.Fuzz(func(t *testing.T, which uint8, at uint16, damage []byte) {
 		dir := versionOne(t)

@@ -1,7 +1,6 @@
 package store
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -44,54 +43,48 @@ func rowGroups(in *os.File, s segment) (_ []parquet.RowGroup, err error) {
 	if err != nil {
 		return nil, err
 	}
-	// The reader would take a column's numbers for pointers if its type had changed.
+	// Columns are read by their place and type.
 	if !parquet.EqualNodes(f.Schema(), parquet.SchemaOf(row{})) {
 		return nil, errors.New("the segment's columns are not a store's; run 'tracewatch store verify'")
 	}
 	return f.RowGroups(), nil
 }
 
-// readRange reads the rows of a group from one place up to another.
-func readRange(group parquet.RowGroup, from, to int64) (_ []row, err error) {
-	defer catchDamage(&err)
-	in := parquet.NewGenericRowGroupReader[row](group)
-	defer in.Close()
-	if err := in.SeekToRow(from); err != nil {
-		return nil, err
+// readAt reads the rows at some places of a group, given in order. It goes
+// column by column, so it copies only those rows and notices a short column.
+func readAt(group parquet.RowGroup, places []int64) ([]row, error) {
+	if len(places) == 0 {
+		return nil, nil
 	}
-	var rows []row
-	for from < to {
-		// The count comes from the file, so it does not size one allocation.
-		have, want := len(rows), int(min(to-from, 4096))
-		rows = append(rows, make([]row, want)...)
-		n, err := in.Read(rows[have:])
-		if rows, from = rows[:have+n], from+int64(n); from < to && (err != nil || n == 0) {
-			return nil, cmp.Or(err, io.ErrNoProgress)
+	rows := make([]row, len(places))
+	for column, set := range setters {
+		next := 0
+		err := eachValue(group, column, func(place int64, value parquet.Value) {
+			if next < len(places) && place == places[next] {
+				set(&rows[next], value)
+				next++
+			}
+		})
+		if err != nil {
+			return nil, err
 		}
 	}
 	return rows, nil
 }
 
-func readGroup(group parquet.RowGroup) ([]row, error) { return readRange(group, 0, group.NumRows()) }
-
-// readAt reads the rows at some places of a group, given in order.
-func readAt(group parquet.RowGroup, places []int64) ([]row, error) {
-	if len(places) == 0 {
-		return nil, nil
-	}
-	between, err := readRange(group, places[0], places[len(places)-1]+1)
+func readGroup(group parquet.RowGroup) ([]row, error) {
+	places, err := everyPlace(group)
 	if err != nil {
 		return nil, err
 	}
-	rows := make([]row, len(places))
-	for i, place := range places {
-		rows[i] = between[place-places[0]]
-	}
-	return rows, nil
+	return readAt(group, places)
 }
 
-// eachValue visits one column of a group, which is much quicker than reading
-// rows. A value's bytes last only for the visit.
+func everyPlace(group parquet.RowGroup) ([]int64, error) {
+	return search(group, keyColumn, func(int64) bool { return true })
+}
+
+// eachValue visits one column of a group. A value's bytes last only for the visit.
 func eachValue(group parquet.RowGroup, column int, visit func(place int64, value parquet.Value)) (err error) {
 	defer catchDamage(&err)
 	pages := group.ColumnChunks()[column].Pages()

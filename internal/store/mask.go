@@ -66,10 +66,6 @@ func (m *masker) rowsOfRuns(group parquet.RowGroup) ([]int64, error) {
 	return nil, nil
 }
 
-func everyPlace(group parquet.RowGroup) ([]int64, error) {
-	return search(group, keyColumn, func(int64) bool { return true })
-}
-
 func (m *masker) event(r *row) (bool, error) {
 	delete(m.unmet, r.Key)
 	record, err := r.record()

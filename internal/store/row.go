@@ -1,6 +1,7 @@
 package store
 
 import (
+	"bytes"
 	"crypto/sha256"
 	"encoding/binary"
 	"fmt"
@@ -8,6 +9,7 @@ import (
 	"time"
 
 	"github.com/goccy/go-json"
+	"github.com/parquet-go/parquet-go"
 
 	"tracewatch/trace"
 )
@@ -30,6 +32,23 @@ type row struct {
 	Tool   string `parquet:"tool,dict"`
 	Doc    []byte `parquet:"doc,string"`
 	Facts  []byte `parquet:"facts,string"`
+}
+
+// setters has a function for each column of row, in order.
+var setters = [...]func(*row, parquet.Value){
+	func(r *row, v parquet.Value) { r.Key = v.Int64() },
+	func(r *row, v parquet.Value) { r.RunKey = v.Int64() },
+	func(r *row, v parquet.Value) { r.Time = v.Int64() },
+	func(r *row, v parquet.Value) { r.Tenant = string(v.ByteArray()) },
+	func(r *row, v parquet.Value) { r.RunID = string(v.ByteArray()) },
+	func(r *row, v parquet.Value) { r.ID = string(v.ByteArray()) },
+	func(r *row, v parquet.Value) { r.Step = v.Int64() },
+	func(r *row, v parquet.Value) { r.Kind = string(v.ByteArray()) },
+	func(r *row, v parquet.Value) { r.Agent = string(v.ByteArray()) },
+	func(r *row, v parquet.Value) { r.User = string(v.ByteArray()) },
+	func(r *row, v parquet.Value) { r.Tool = string(v.ByteArray()) },
+	func(r *row, v parquet.Value) { r.Doc = bytes.Clone(v.ByteArray()) },
+	func(r *row, v parquet.Value) { r.Facts = bytes.Clone(v.ByteArray()) },
 }
 
 // The places of columns in row.
