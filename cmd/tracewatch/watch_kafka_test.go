@@ -3,6 +3,7 @@ package main
 import (
 	"bytes"
 	"fmt"
+	"io"
 	"math/rand/v2"
 	"net/http"
 	"os"
@@ -10,11 +11,14 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"syscall"
 	"testing"
 	"time"
 
+	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"tracewatch/ingest/kafka"
 	"tracewatch/ingest/kafka/kafkatest"
@@ -85,11 +89,7 @@ func TestWatchSurvivesTwentyKills(t *testing.T) {
 			write(part)
 			p := s.watch(args...)
 			// However slow the machine, some kills come after a checkpoint.
-			if i%3 == 2 {
-				p.logs("msg=checkpoint")
-			} else if i%3 == 1 {
-				p.logs("msg=watching")
-			}
+			p.logs([]string{"", "msg=watching", "msg=checkpoint"}[i%3])
 			time.Sleep(rand.N(250 * time.Millisecond))
 			p.kill()
 		}
@@ -168,6 +168,42 @@ func TestGroupRefusesATopicThatIsNotKeyedByTenant(t *testing.T) {
 	if log := p.stderr.String(); p.cmd.ProcessState.ExitCode() != 2 || !strings.Contains(log, "not keyed by tenant") || !strings.Contains(log, "without --group") {
 		t.Errorf("exit status %d", p.cmd.ProcessState.ExitCode())
 	}
+}
+
+func TestWatchOutlastsABrokerOutageAndFindsNewPartitions(t *testing.T) {
+	t.Parallel()
+	broker := st.Must(kfake.NewCluster(kfake.NumBrokers(1)))
+	defer broker.Close()
+	var down atomic.Bool
+	broker.ControlKey(kmsg.Fetch.Int16(), func(kmsg.Request) (kmsg.Response, error, bool) {
+		broker.KeepControl()
+		return nil, io.EOF, down.Load()
+	})
+	events, _ := slowLeaks()
+	s, thirds := newSite(t), parts(events, 3)
+	topic := kafkatest.NewTopicAt(t, broker.ListenAddrs()[0], 1)
+	produce(topic, unkeyed, thirds[0])
+	p := s.watch(from(topic)...)
+	p.awaitEvents(len(thirds[0]))
+
+	down.Store(true)
+	p.awaitMetric("tracewatch_failing_streams", 1)
+	p.awaitReadiness(http.StatusServiceUnavailable)
+	produce(topic, unkeyed, thirds[1])
+	down.Store(false)
+	p.awaitEvents(len(thirds[0]) + len(thirds[1]))
+
+	grow := kmsg.NewCreatePartitionsRequest()
+	grow.Topics = []kmsg.CreatePartitionsRequestTopic{{Topic: topic.Name, Count: 2}}
+	st.Must(grow.RequestWith(t.Context(), topic.Client))
+	second := st.Must(kgo.NewClient(kgo.SeedBrokers(topic.Brokers), kgo.RecordPartitioner(kgo.ManualPartitioner())))
+	defer second.Close()
+	for _, e := range thirds[2] {
+		st.Must(second.ProduceSync(t.Context(), &kgo.Record{Topic: topic.Name, Partition: 1, Value: e.AppendJSON(nil)}).First())
+	}
+	p.awaitEvents(len(events))
+	p.stop()
+	s.expectScanOf(events)
 }
 
 func TestWatchSaysAtOnceThatATopicIsMissing(t *testing.T) {

@@ -57,8 +57,8 @@ func write(path, text string) {
 	st.Must(0, os.WriteFile(path, []byte(text), 0o600))
 }
 
-func add(path, text string) {
-	file := st.Must(os.OpenFile(path, os.O_WRONLY|os.O_APPEND, 0))
+func add(text string) {
+	file := st.Must(os.OpenFile(name, os.O_WRONLY|os.O_APPEND, 0))
 	defer file.Close()
 	st.Must(file.WriteString(text))
 }
@@ -66,10 +66,10 @@ func add(path, text string) {
 func TestALineIsReadOnceItIsWhole(t *testing.T) {
 	tail := start(t, "{\"a\":1}\r\n\n{\"b\":{}")
 	tail.expect(0, `1 {"a":1}`)
-	add(name, "}")
+	add("}")
 	tail.expect(0, `3 {"b":{}}`)
 	tail.restart()
-	add(name, "\n{\"c\":3}\n")
+	add("\n{\"c\":3}\n")
 	tail.expect(0, `4 {"c":3}`)
 }
 
@@ -83,7 +83,7 @@ func TestTruncationIsSeenEvenIfTheFileHasGrownPastTheCursor(t *testing.T) {
 func TestRotationWhileDown(t *testing.T) {
 	tail := start(t, "{\"a\":1}\n")
 	tail.expect(0, `1 {"a":1}`)
-	add(name, "{\"b\":2}\n")
+	add("{\"b\":2}\n")
 	st.Must(0, os.Rename(name, "agent-2026-11-01.jsonl"))
 	write(name, "{\"c\":3}\n")
 	write("agent-unrelated.jsonl", "{\"d\":4}\n")
@@ -98,7 +98,7 @@ func TestRotationWhileDown(t *testing.T) {
 func TestADeletedFileIsReadToItsEnd(t *testing.T) {
 	tail := start(t, "{\"a\":1}\n")
 	tail.expect(0, `1 {"a":1}`)
-	add(name, "{\"b\":2}\n")
+	add("{\"b\":2}\n")
 	st.Must(0, os.Remove(name))
 	tail.expect(0, `2 {"b":2}`)
 }
@@ -122,7 +122,7 @@ func TestACompressedFileGivesOnlyItsNewRecords(t *testing.T) {
 	}
 	tail := start(t, zipped("{\"a\":1}\n"))
 	tail.expect(0, `1 {"a":1}`)
-	add(name, zipped("{\"b\":2}\n"))
+	add(zipped("{\"b\":2}\n"))
 	tail.expect(0, `2 {"b":2}`)
 }
 
