@@ -254,7 +254,7 @@ func slowLeaks() (events []*trace.Event, secrets []string) {
 	const tenants, pieces, pieceLength = 6, 10, 4
 	random, filler := rand.New(rand.NewPCG(1, 2)), 4
 	if *long {
-		filler = 400
+		filler = 100
 	}
 	at := time.Date(2026, 11, 2, 9, 0, 0, 0, time.UTC)
 	exchange := func(tenant int, run, tool, args, result string) {

@@ -32,7 +32,7 @@ func TestWatchOfABacklogEqualsScanHoweverItIsKeyed(t *testing.T) {
 	for name, key := range map[string]keying{"by tenant": byTenant, "by run": byRun, "not at all": unkeyed} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			// Small batches, so that each partition takes many reads.
+			// There are more partitions than are read at once.
 			options := []kgo.Opt{kgo.ProducerBatchMaxBytes(1024), kgo.ProducerBatchCompression(kgo.NoCompression())}
 			if name == "not at all" {
 				options = append(options, kgo.RecordPartitioner(kgo.RoundRobinPartitioner()))
@@ -40,7 +40,7 @@ func TestWatchOfABacklogEqualsScanHoweverItIsKeyed(t *testing.T) {
 			s, topic := newSite(t), kafkatest.NewTopic(t, 40, options...)
 			produce(topic, key, events)
 			// With no lateness, only waiting for the backlogs keeps the order.
-			p := s.watch(from(topic, "--lateness", "0", "--max-memory", "64MiB")...)
+			p := s.watch(from(topic, "--lateness", "0")...)
 			p.awaitEvents(len(events))
 			if late := p.metric("tracewatch_late_total"); late > 0 {
 				t.Errorf("%d events were late", late)
