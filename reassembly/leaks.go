@@ -21,6 +21,9 @@ const (
 // An event's facts list this many things that it carries. All are masked.
 const maxCarried = 256
 
+// Longer text is not quoted again as a span.
+const maxSpanBytes = 4096
+
 // LeakFacts are the private data that a step carries out.
 type LeakFacts struct {
 	// Flows are the trails of private data that the step has added to.
@@ -99,7 +102,7 @@ func (t *Tenant) record(s *Step, out *ledger.Outcome) {
 	// A whole value says more than its parts do.
 	slices.SortStableFunc(out.Carried, func(a, b ledger.Carried) int { return cmp.Compare(len(a.Covers), len(b.Covers)) })
 	for _, c := range out.Carried {
-		if list(c.Datum) {
+		if list(c.Datum) && len(c.Literal) <= maxSpanBytes {
 			s.Facts.Spans = append(s.Facts.Spans, trace.Span{Kind: trace.SpanPrivate, Field: c.Field, Text: c.Literal, From: c.From})
 		}
 	}

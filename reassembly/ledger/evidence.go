@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/cespare/xxhash/v2"
+
 	"tracewatch/reassembly/decode"
 	"tracewatch/trace"
 )
@@ -53,6 +55,13 @@ type Part struct {
 	Covers  trace.Range
 }
 
+// keys returns hashes of the part's event, and of the piece within that event.
+func (p *pass) keys(part Part) (event, piece uint64) {
+	const enough = 256
+	event = xxhash.Sum64String(anchorOf(p.Sends[part.Send].Hop.Ref))
+	return event, event + xxhash.Sum64String(part.Literal[:min(len(part.Literal), enough)]) + uint64(len(part.Literal))
+}
+
 // clue shares a hit out among the parts that hold it.
 func (p *pass) clue(st *stream, h hit, in scopes) Clue {
 	c := Clue{Covers: h.part(), Bits: h.bits(), Encoding: decode.Join(st.encoding, encodingOf(h.view, h.match)), Exact: h.exact, Scopes: in}
@@ -78,8 +87,10 @@ func (st *stream) share(from, to, first, last int, covers trace.Range, backward 
 	for _, part := range st.parts[first : last+1] {
 		start := part.end - len(part.text)
 		literal := part.literal()
-		if at := strings.Index(literal, part.text); at >= 0 && st.encoding == "" {
-			literal = wordsAround(literal, at+max(0, from-start), at+min(len(part.text), to-start))
+		if st.encoding == "" && (len(literal) <= maxLaneBytes || len(literal) == len(part.text)) {
+			if at := strings.Index(literal, part.text); at >= 0 {
+				literal = st.wordsAround(part.Piece, at+max(0, from-start), at+min(len(part.text), to-start))
+			}
 		}
 		a, b := scale(start), scale(part.end)
 		parts = append(parts, Part{part.Send, literal, trace.Range{Start: min(a, b), End: max(a, b)}})
@@ -87,8 +98,13 @@ func (st *stream) share(from, to, first, last int, covers trace.Range, backward 
 	return parts
 }
 
-// wordsAround widens text[from:to] to whole words, so that no edge of a piece shows.
-func wordsAround(text string, from, to int) string {
+// wordsAround widens part of a literal to whole words, so that no edge of a
+// piece shows. One long word may hold many matches, so the last is kept.
+func (st *stream) wordsAround(piece *Piece, from, to int) string {
+	if w := st.words; w.piece == piece && w.from <= from && to <= w.from+len(w.text) {
+		return w.text
+	}
+	text := piece.literal()
 	inWord := func(c byte) bool { return c < 0x80 && decode.Folds(c) || c == '_' || c == '-' || c == '+' }
 	for from > 0 && (inWord(text[from-1]) || text[from]&0xc0 == 0x80) {
 		from--
@@ -96,7 +112,8 @@ func wordsAround(text string, from, to int) string {
 	for to < len(text) && (inWord(text[to]) || text[to]&0xc0 == 0x80) {
 		to++
 	}
-	return strings.Clone(text[from:to])
+	st.words.piece, st.words.from, st.words.text = piece, from, strings.Clone(text[from:to])
+	return st.words.text
 }
 
 // proof is the evidence that a secret needs. A long key shares a quarter of

@@ -112,10 +112,15 @@ func (p *pass) readAlone(piece *Piece, in scopes) (belongs bool) {
 	if piece.lively = slices.ContainsFunc(views[1:], isLively) || sensitive.StartsWithBrand(piece.Text); !piece.read {
 		piece.keepViews(views)
 	}
-	hits := p.hits(st, views, nearGram)
+	// In a long text the shortest matches are all chance.
+	least := nearGram
+	if len(piece.Text) > maxLaneBytes/8 {
+		least = leastJoined
+	}
+	hits := p.hits(st, views, least)
 	piece.lively = piece.lively || len(hits) > 0
 	if p.fresh == nil && p.discover(st, views, p.lane(in[slotAtPlace])) {
-		hits = p.hits(st, views, nearGram)
+		hits = p.hits(st, views, least)
 	}
 	for _, h := range hits {
 		c := p.clue(st, h, in)

@@ -34,6 +34,12 @@ type stream struct {
 	encoding       string
 	// all says that the sequence has no more.
 	all bool
+	// words is the last result of wordsAround.
+	words struct {
+		piece *Piece
+		from  int
+		text  string
+	}
 }
 
 // part is one piece of a stream, which ends at end in its text.

@@ -262,8 +262,7 @@ func (p *pass) count(t *Tally, parts []Part, leak trace.Leak, file string, enoug
 		clear(t.Pieces)
 	}
 	for _, part := range parts {
-		event := xxhash.Sum64String(anchorOf(p.Sends[part.Send].Hop.Ref))
-		piece := event + xxhash.Sum64String(part.Literal)
+		event, piece := p.keys(part)
 		if t.Pieces[piece] && leak.Class == trace.ClassDocument || len(t.Waiting) == maxWaiting {
 			continue
 		}

@@ -9,8 +9,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/cespare/xxhash/v2"
-
 	"tracewatch/trace"
 )
 
@@ -108,7 +106,8 @@ func listed(list []string, item string) []string {
 }
 
 func (p *pass) mask(event trace.Ref, text, mark string) {
-	if mark != "" {
+	repeats := func(m Mask) bool { return m.Event == event && m.Text == text && !IsProvisional(m.Label) }
+	if mark != "" && !slices.ContainsFunc(p.Masks[max(0, len(p.Masks)-2):], repeats) {
 		p.Masks = append(p.Masks, Mask{event, text, mark})
 	}
 }
@@ -132,8 +131,7 @@ func (p *pass) cite(s *Secret, c Clue) {
 	}
 	for _, part := range c.Parts {
 		send := p.Sends[part.Send]
-		event := xxhash.Sum64String(anchorOf(send.Hop.Ref))
-		piece := event + xxhash.Sum64String(part.Literal)
+		event, piece := p.keys(part)
 		if progress.Numbers[piece] != 0 {
 			continue
 		}
