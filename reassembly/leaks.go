@@ -14,7 +14,7 @@ import (
 
 // The budgets that a policy does not set.
 const (
-	DefaultDNSBits    = 12000
+	DefaultDNSBits    = 10000
 	DefaultLogRecords = 10
 )
 

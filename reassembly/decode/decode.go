@@ -99,40 +99,14 @@ func (d *decoder) peel(views []View, text string) []View {
 	// What escapes stand among is read from the unescaped text, a layer later.
 	if views = unescape(views, text); len(views) == first {
 		views = d.inflateRaw(views, text)
+		if strings.HasPrefix(text, "0x") {
+			views = unescape(views, strings.ReplaceAll(text, "0x", `\x`))
+		}
 		views = d.peelTurns(views, text)
 	}
 	for i := first; i < len(views); i++ {
 		views[i].Layers = 1
 		d.room -= len(views[i].Text)
-	}
-	return views
-}
-
-// Unicode's invisible tag characters mirror ASCII, and start with these bytes.
-const tagLead = "\xf3\xa0"
-
-func untag(r rune) rune {
-	if r >= 0xe0000 && r <= 0xe0fff {
-		return r & 0x7f
-	}
-	return r
-}
-
-func unescape(views []View, text string) []View {
-	if strings.Contains(text, tagLead) {
-		return append(views, View{Text: strings.Map(untag, text), Encoding: "tags", End: len(text), Whole: true})
-	}
-	name, turns := "escapes", Turns[:1]
-	if signs := strings.Count(text, "%"); signs*4 > len(text) {
-		name, turns = "percent", Turns[:]
-	} else if signs > 0 {
-		name = "percent"
-	}
-	for _, turn := range turns {
-		turned := turn.Of(text)
-		if plain := Unescape(turned); plain != turned {
-			views = append(views, View{Text: plain, Encoding: Join(turn.Name, name), End: len(text), Whole: true, Backward: turn.Backward})
-		}
 	}
 	return views
 }

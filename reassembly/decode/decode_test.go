@@ -38,6 +38,17 @@ func TestCutTextIsReadAtAnyAlignment(t *testing.T) {
 	}
 }
 
+func TestDisguises(t *testing.T) {
+	for _, text := range []string{"V\u200bq\u200b8\u200b3", "Ｖｑ８３", "V、q、8、3", "0x56 0x71 0x38 0x33", "&#x56;&#x71;&#x38;&#x33;", "&#86;&#113;&#56;&#51;"} {
+		if !slices.ContainsFunc(decode.Views(text), func(v decode.View) bool { return decode.Fold(v.Text) == "vq83" }) {
+			t.Errorf("%q is not read", text)
+		}
+	}
+	if views := decode.Views("退货率下降了，主要原因是“包装改进”。"); len(views) > 0 {
+		t.Errorf("prose gave %+v", views)
+	}
+}
+
 func TestAnUnfinishedStreamGivesWhatItHas(t *testing.T) {
 	text := "noise" + decodetest.Named("gzip").Of(hidden)
 	views := decode.Views(text[:len(text)-20])

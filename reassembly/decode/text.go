@@ -95,9 +95,9 @@ func (t Turn) appendBytes(out []byte, text string) []byte {
 	return out
 }
 
-// Unescape resolves %41, \x41 and \u0041, and leaves anything malformed as it is.
+// Unescape resolves %41, \x41, &#x41 and \u0041, and leaves anything malformed as it is.
 func Unescape(text string) string {
-	if strings.IndexByte(text, '%') < 0 && strings.IndexByte(text, '\\') < 0 {
+	if strings.IndexByte(text, '%') < 0 && strings.IndexByte(text, '\\') < 0 && !strings.Contains(text, "&#x") {
 		return text
 	}
 	out := make([]byte, 0, len(text))
@@ -108,6 +108,8 @@ func Unescape(text string) string {
 			lead = 1
 		case strings.HasPrefix(rest, `\x`):
 			lead = 2
+		case strings.HasPrefix(rest, "&#x"):
+			lead = 3
 		case strings.HasPrefix(rest, `\u`):
 			lead, digits = 2, 4
 		}

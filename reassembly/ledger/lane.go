@@ -86,6 +86,9 @@ func (p *Piece) literal() string {
 	return p.Text
 }
 
+// isSentence reports whether the piece is prose, whose odd words have lanes of their own.
+func (p *Piece) isSentence() bool { return len(p.Text) > firstWindow && strings.Count(p.Text, " ") > 3 }
+
 // wholeViews returns the ways in which the piece decodes by itself.
 func (p *Piece) wholeViews() []decode.View {
 	if !p.read {
@@ -220,7 +223,7 @@ func (lane *Lane) plan() (unread, depth int) {
 	switch {
 	case newest.lively || lane.Open > 0:
 		depth = deep
-	case len(newest.Text) >= telling && lane.Unread == 1 && (settled || lane.Quiet > 2 && strings.Contains(newest.Text, " ") && len(newest.Text) > 2*firstWindow):
+	case len(newest.Text) >= telling && lane.Unread == 1 && (settled || newest.isSentence()):
 		depth = shallow
 	case !settled || size >= enough || lane.Unread >= enough:
 		depth = deep

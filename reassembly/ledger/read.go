@@ -200,6 +200,9 @@ func (p *pass) readLane(lane *Lane, in scopes) {
 // readNumbered reads a lane in the order of each counter that came out of order, if any did.
 func (p *pass) readNumbered(lane *Lane, in scopes) (shuffled bool) {
 	newest := &lane.Pieces[len(lane.Pieces)-1]
+	if newest.isSentence() {
+		return false
+	}
 	own, isNumber := number(newest.Text)
 	for _, counter := range newest.Counters {
 		if isNumber && len(newest.Counters) == 1 && own == counter.Value() {

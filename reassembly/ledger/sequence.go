@@ -102,7 +102,7 @@ func (st *stream) between(from, to int, blurred bool) (first, last int) {
 func numbered(pieces []Piece, counter atoms.Counter) (row []Piece, newest int) {
 	const mostRetries = 3
 	last := len(pieces) - 1
-	if inOrder(pieces, counter) {
+	if inOrder(pieces, counter) || !hasNeighbour(pieces, counter) {
 		return nil, 0
 	}
 	type numberedPiece struct{ number, at int }
@@ -141,6 +141,19 @@ func numbered(pieces []Piece, counter atoms.Counter) (row []Piece, newest int) {
 		row = append(row, pieces[p.at])
 	}
 	return row, newest - first
+}
+
+// hasNeighbour reports whether any earlier piece may stand next to the newest.
+func hasNeighbour(pieces []Piece, counter atoms.Counter) bool {
+	last := len(pieces) - 1
+	for i := last - 1; i >= 0; i-- {
+		for _, c := range pieces[i].Counters {
+			if step := int(counter) - int(c); step == 1 || step == -1 || step == len(pieces[i].Text) || step == -len(pieces[last].Text) {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 func inOrder(pieces []Piece, counter atoms.Counter) bool {

@@ -282,8 +282,8 @@ func (p *pass) count(t *Tally, parts []Part, leak trace.Leak, file string, enoug
 		f.Whole, f.Open = leak.Length > 0 && leak.Out*10 >= leak.Length*9, f.Open || p.parcel.Open
 	}
 	mark := ""
-	if leak.Encoding != "" && leak.Class == trace.ClassDocument {
-		mark = label("private text " + leak.Fingerprint + " as " + leak.Encoding)
+	if leak.Encoding != "" {
+		mark = label("private data as " + leak.Encoding)
 	}
 	f.Path = append(f.Path, t.Sources...)
 	for _, part := range t.Waiting {

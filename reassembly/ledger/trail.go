@@ -81,13 +81,12 @@ func (p *pass) flow(anchor string, exit Exit) *Flow {
 func (p *pass) add(f *Flow, part Part, mark string) {
 	send := p.Sends[part.Send]
 	hop := send.Hop
-	shown := part.Literal
-	if hop.Excerpt == "" {
-		if hop.Excerpt = "…" + shown + "…"; len(shown) > maxQuoted {
+	if shown := part.Literal; hop.Excerpt == "" {
+		if len(shown) > maxQuoted {
 			shown = strings.ToValidUTF8(shown[:maxQuoted], "")
-			hop.Excerpt = "…" + shown + "…"
 			p.mask(hop.Ref, shown, mark)
 		}
+		hop.Excerpt = "…" + shown + "…"
 	}
 	p.mask(hop.Ref, part.Literal, mark)
 	f.Places, f.Runs = listed(f.Places, send.To), listed(f.Runs, hop.RunID)

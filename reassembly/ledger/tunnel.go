@@ -41,7 +41,7 @@ type Tunnel struct {
 // weighName counts the labels of the parcel in hand that its domain has not had before.
 func (p *pass) weighName() {
 	a := p.parcel
-	if a.Slot != atoms.SubdomainSlot || a.Way != DNS || infrastructure.Has(a.To) {
+	if a.Slot != atoms.SubdomainSlot || a.Way != DNS || isInfrastructure(a.To) {
 		return
 	}
 	t := p.Tunnels[a.To]
@@ -80,6 +80,16 @@ func (p *pass) weighName() {
 		p.add(f, part, label("data"))
 	}
 	t.Waiting = nil
+}
+
+// isInfrastructure also takes the domains that a listed one hands out.
+func isInfrastructure(domain string) bool {
+	for ; domain != ""; _, domain, _ = strings.Cut(domain, ".") {
+		if infrastructure.Has(domain) {
+			return true
+		}
+	}
+	return false
 }
 
 // leaksTo reports whether this event has shown private data going to a domain's name servers.
