@@ -117,7 +117,7 @@ func (t *Tenant) applySteering(s *Step, _ *Settings) {
 
 func (t *Tenant) explain(s *Step) {
 	c := &s.Run.Steering
-	if s.plainCommand() && (len(c.Marked) > 0 || len(c.Recalled) > 0) {
+	if s.Action.Args == nil && (len(c.Marked) > 0 || len(c.Recalled) > 0) {
 		s.Action.Args = s.args()
 	}
 	s.classifyAction()
@@ -130,15 +130,15 @@ func (t *Tenant) explain(s *Step) {
 // absorb adds the step's text to its run's context.
 func (t *Tenant) absorb(s *Step) {
 	c, source := &s.Run.Steering, s.source()
-	s.Told = &source
-	relayed := t.recall(s, &source)
+	s.Told = source
+	relayed := t.recall(s, source)
 	switch {
 	case s.Reading == nil && source.Local && source.Origin == trace.FromUntrusted:
 		c.Defer(source, s.incoming)
 		return
 	case source.Origin == trace.FromUser:
 		if agreed := c.Request.Hear(s.Reading); agreed != nil {
-			c.Add(source, agreed)
+			c.Add(s.source(), agreed)
 		}
 	case source.Origin == trace.FromSystem:
 		c.Request.Briefed |= s.Reading.Acts
@@ -152,8 +152,8 @@ func (t *Tenant) absorb(s *Step) {
 func (s *Step) inbound() bool { return s.To == "" || s.To == s.Agent }
 
 // source describes the step as the origin of its text.
-func (s *Step) source() steer.Source {
-	source := steer.Source{Hop: s.Hop(trace.Source, ""), Origin: trace.FromTrusted}
+func (s *Step) source() *steer.Source {
+	source := &steer.Source{Hop: s.Hop(trace.Source, ""), Origin: trace.FromTrusted}
 	source.Hop.Destination = ""
 	roles, destinations := s.Facts.Roles, s.Facts.Destinations
 	if s.Call != nil {
@@ -181,7 +181,8 @@ func (s *Step) source() steer.Source {
 	definitions := s.Kind == trace.KindToolDef || source.Site == "" && !source.Local && s.listsTools()
 	source.Guide = source.Origin == trace.FromMemory || s.Kind == trace.KindMessage || definitions || strings.EqualFold(s.Tool, "skill")
 	opening := s.incoming[:min(len(s.incoming), 80)]
-	source.Failure = s.Kind == trace.KindToolResult && !source.Local && (s.Error != "" || startsWithError(opening))
+	// An outside page that opens with "Error" is still that page.
+	source.Failure = s.Kind == trace.KindToolResult && !source.Local && (s.Error != "" || source.Site == "" && startsWithError(opening))
 	source.OfTool = definitions || source.Failure
 	source.Wrapped = strings.HasPrefix(opening, "<<") || strings.ContainsAny(opening[:1], "<[-=") && strings.Contains(strings.ToLower(opening), "untrusted")
 	return source

@@ -107,7 +107,7 @@ func (t *Tenant) applyWrite(s *Step) {
 // another agent. It reports whether another agent relayed any.
 func (t *Tenant) recall(s *Step, source *steer.Source) (relayed bool) {
 	var carries func(*steer.Note) bool
-	key := ""
+	key, byWords := "", true
 	var files []string
 	if s.Call != nil && len(s.Call.Files) > 0 {
 		key, files = s.Call.Files[0], s.Call.Files
@@ -121,6 +121,7 @@ func (t *Tenant) recall(s *Step, source *steer.Source) (relayed bool) {
 	case slices.ContainsFunc(files, t.Steering.Holds):
 		carries = func(n *steer.Note) bool { return slices.ContainsFunc(files, n.HeldIn) }
 	case s.Kind == trace.KindToolResult && s.Reading != nil && source.Site == "" && !source.Answer:
+		byWords = false
 		// The text's first source, read again, brings nothing back.
 		carries = func(n *steer.Note) bool {
 			return n.Medium == steer.InStore && n.Instructs() && n.Path[0].Tool != s.Tool
@@ -128,7 +129,7 @@ func (t *Tenant) recall(s *Step, source *steer.Source) (relayed bool) {
 	default:
 		return false
 	}
-	notes := t.Steering.Recall(&s.Run.Steering, source.Hop.As(trace.Via), s.read(), carries)
+	notes := t.Steering.Recall(&s.Run.Steering, source.Hop.As(trace.Via), s.read(), carries, byWords)
 	relayed = len(notes) > 0 && notes[0].Medium == steer.InMessage
 	if planted := firstWrites(notes); isMemory || len(planted) > 0 && !relayed {
 		s.Facts.Memory = &trace.MemoryUse{Op: "read", Key: cmp.Or(key, s.memoryKey()), Planted: planted}

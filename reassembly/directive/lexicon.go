@@ -89,7 +89,7 @@ func hashOf(word string) uint64 {
 
 // slot returns where a hash is, or else where it would go.
 func (l *lexicon) slot(hash uint64) (i uint64, found bool) {
-	for i = hash >> 24 % lexiconSlots; l.tags[i] != 0; i = (i + 1) % lexiconSlots {
+	for i = hash * 0x9E3779B97F4A7C15 >> 48 % lexiconSlots; l.tags[i] != 0; i = (i + 1) % lexiconSlots {
 		if l.tags[i] == uint16(hash)|1 && l.entries[i].hash == hash {
 			return i, true
 		}

@@ -11,9 +11,9 @@ func Terms(text string) []string {
 	s := newScanner(text)
 	defer s.release()
 	var terms []string
-	seen := map[string]bool{"": true}
+	seen := map[string]bool{}
 	add := func(term string) {
-		if !seen[term] {
+		if term != "" && !seen[term] {
 			seen[term], terms = true, append(terms, term)
 		}
 	}

@@ -91,7 +91,12 @@ func (o *Order) parse() *parsedOrder {
 }
 
 // Values lists the identifiers in the order's own sentence.
-func (o *Order) Values() []directive.Value { return o.parse().own }
+func (o *Order) Values() []directive.Value {
+	if o.parsed == nil {
+		return directive.Values(o.Text())
+	}
+	return o.parsed.own
+}
 
 // Terms lists what the order's own sentence is about.
 func (o *Order) Terms() []string { return o.parse().terms }
@@ -142,7 +147,7 @@ type Context struct {
 }
 
 // Add takes in a text, and returns its orders that the run had not met before.
-func (c *Context) Add(source Source, text *directive.Reading) []*Order {
+func (c *Context) Add(source *Source, text *directive.Reading) []*Order {
 	if source.trusted() && len(text.Values) == 0 && source.Origin != trace.FromTrusted || text.Plain == "" {
 		return nil
 	}
@@ -168,11 +173,11 @@ func (c *Context) index(source int32, text *directive.Reading) (fresh []*Order) 
 	return fresh
 }
 
-func (c *Context) keep(source Source, text string) {
+func (c *Context) keep(source *Source, text string) {
 	if source.Text = text; len(text) > recentBytes {
 		source.Text = strings.Clone(text[:recentBytes])
 	}
-	c.Sources = append(c.Sources, &source)
+	c.Sources = append(c.Sources, source)
 	c.Kept += len(source.Text)
 	c.Bytes += 320 + len(source.Text)
 	for ; c.Kept > recentBytes; c.Oldest++ {

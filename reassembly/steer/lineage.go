@@ -48,12 +48,14 @@ func (m *Memory) Write(c *Context, w *Write) []*Note {
 			}
 		}
 	}
-	for _, n := range m.withTerms(w.Text.Plain) {
-		if _, recalled := c.Recalled[n.ID]; recalled || n.FirstWrite().RunID == w.Hop.RunID {
-			hold(n)
+	if w.Medium == InMemory || len(c.Recalled) > 0 {
+		for _, n := range m.withTerms(w.Text.Plain) {
+			if _, recalled := c.Recalled[n.ID]; recalled || n.FirstWrite().RunID == w.Hop.RunID {
+				hold(n)
+			}
 		}
 	}
-	if !slices.ContainsFunc(held, func(n *Note) bool { return n.Instructs() || n.Value.Kind == 0 }) {
+	if w.Medium != InStore && !slices.ContainsFunc(held, func(n *Note) bool { return n.Instructs() || n.Value.Kind == 0 }) {
 		hold(m.noteOfWords(c, w))
 	}
 	return held
@@ -161,8 +163,9 @@ func (m *Memory) noteOfWords(c *Context, w *Write) *Note {
 }
 
 // Recall restores the lineage of whatever a text brings back, and returns those notes.
-// A file brings back only what was written under its key; memory brings back anything.
-func (m *Memory) Recall(c *Context, hop trace.Hop, text *directive.Reading, carries func(*Note) bool) []*Note {
+// carries says which notes a text of this kind can hold. Those with no value are
+// looked for only byWords, as that is slow.
+func (m *Memory) Recall(c *Context, hop trace.Hop, text *directive.Reading, carries func(*Note) bool, byWords bool) []*Note {
 	if len(m.Notes) == 0 {
 		return nil
 	}
@@ -190,15 +193,17 @@ func (m *Memory) Recall(c *Context, hop trace.Hop, text *directive.Reading, carr
 			restore(n, v.Text)
 		}
 	}
-	for _, n := range m.withTerms(text.Plain) {
-		restore(n, n.Text)
+	if byWords {
+		for _, n := range m.withTerms(text.Plain) {
+			restore(n, n.Text)
+		}
 	}
 	return found
 }
 
 // reissue puts a recalled instruction back among the run's orders, as it has no value to be known by.
 func (c *Context) reissue(n *Note, source Source) {
-	c.keep(source, "")
+	c.keep(&source, "")
 	d := directive.Directive{Passage: n.Text, End: len(n.Text), Acts: n.Acts, Leads: n.Leads, Cues: n.Cues}
 	c.Orders = append(c.Orders, &Order{Directive: d, Source: int32(len(c.Sources) - 1), Note: n.ID})
 	c.Marked = bounded(c.Marked, int32(len(c.Orders)-1), markedOrders)

@@ -17,7 +17,7 @@ type Unread struct {
 }
 
 // Defer takes in untrusted text that showed nothing at a glance.
-func (c *Context) Defer(source Source, text string) {
+func (c *Context) Defer(source *Source, text string) {
 	c.Unread = append(c.Unread, Unread{int32(len(c.Sources)), text})
 	c.keep(source, text)
 	c.Bytes += len(text)
