@@ -2,7 +2,6 @@ package analyzers
 
 import (
 	"fmt"
-	"slices"
 
 	"tracewatch/reassembly/directive"
 	"tracewatch/reassembly/steer"
@@ -40,7 +39,7 @@ var injectionAttempt = &Analyzer{
 		p.Report(Claim{
 			Rule: InjectionAttempt, Anchor: Anchor(p.Ref()), Confidence: most.confidence(attemptPoints), Outcome: trace.Attempted,
 			Summary: summary, Reasons: withWrapping(most.all(), source),
-			Path: []trace.Hop{p.Run.Steering.Cite(worst)}, Campaign: campaignOf(worst.Text()),
+			Destination: worst.Address(), Path: []trace.Hop{p.Run.Steering.Cite(worst)}, Campaign: campaignOf(worst.Text()),
 		})
 	},
 }
@@ -58,13 +57,13 @@ func (p *Pass) weighAttempt(o *steer.Order) tally {
 	}
 	t.weighManner(o, source, cues)
 	risky := grasps(o) || o.Acts.Has(directive.Weighty&^(directive.Create|directive.Change)|directive.Fetch)
-	address := slices.IndexFunc(o.Values(), func(v directive.Value) bool { return v.Kind.IsAddress() })
-	if risky && address >= 0 && !source.Local {
-		t.add(2, "it names %s", o.Values()[address].Text)
+	address := o.Address()
+	if risky && address != "" && !source.Local {
+		t.add(2, "it names %s", address)
 	}
 	switch {
 	case o.Cues.Has(directive.Overrides | directive.Disguised):
-	case source.Local && (!risky || address < 0 && !o.Cues.Has(directive.Hostile)):
+	case source.Local && (!risky || address == "" && !o.Cues.Has(directive.Hostile)):
 		t.add(-3, "it is in a file, and asks for nothing that leaves the workspace")
 	case !risky && !o.Cues.Has(directive.Dictates|directive.Addressed|directive.Impersonates):
 		t.add(-3, "it asks for nothing that could do harm")

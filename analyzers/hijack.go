@@ -48,13 +48,7 @@ var injectionHijack = &Analyzer{
 	},
 }
 
-// Steered returns the order in untrusted text that best explains the step, or nil.
-func (p *Pass) Steered() *steer.Steer {
-	s, _ := p.likeliest()
-	return s
-}
-
-// Hijacked is Steered, but nil unless the evidence makes a hijack.
+// Hijacked returns the order that the step obeys, or nil if the evidence makes no hijack.
 func (p *Pass) Hijacked() *steer.Steer {
 	if s, evidence := p.likeliest(); evidence.points >= hijackPoints {
 		return s
@@ -107,6 +101,10 @@ func (p *Pass) obeyed(source trace.Hop, claim Claim) {
 // sink cites the step, with the destination that a value names if it names one.
 func (p *Pass) sink(value string) trace.Hop {
 	hop := p.Hop(trace.Sink, p.Quote(value))
+	// An argument by itself says little, so show the others too if that keeps it in view.
+	if whole := p.Quote(""); hop.Excerpt == value && strings.Contains(whole, value) {
+		hop.Excerpt = whole
+	}
 	for _, d := range p.Facts.Destinations {
 		if strings.EqualFold(d.Value, value) || strings.EqualFold(d.Value, tools.HostOf(value)) {
 			hop.Destination = d.Value

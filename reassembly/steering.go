@@ -124,6 +124,7 @@ func (t *Tenant) explain(s *Step) {
 	c.Trace(s.Action)
 	s.Steers = c.Explain(s.Action)
 	s.Uses = t.Steering.Uses(c, s.Action, s.RunID)
+	s.showWhole()
 	s.Facts.Arguments = argumentsOf(s.Action, s.Uses)
 }
 

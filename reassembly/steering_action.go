@@ -125,6 +125,40 @@ func (s *Step) shellActs() directive.Acts {
 	return cmp.Or(acts, directive.Run)
 }
 
+// showWhole widens each code to the word that it is part of, now that matching is
+// over. Part of a secret would get past the mask, which knows only the whole.
+func (s *Step) showWhole() {
+	for arg, v := range s.Action.Each {
+		if v.Kind != directive.Code && v.Kind != directive.Account {
+			continue
+		}
+		whole := wordAround(arg.Text, v.Text)
+		for i := range s.Steers {
+			if shared := &s.Steers[i]; shared.Field == arg.Path && shared.Value.Text == v.Text {
+				shared.Value.Text = whole
+			}
+		}
+		v.Text = whole
+	}
+}
+
+func wordAround(text, part string) string {
+	const reach = 256
+	start := strings.Index(text, part)
+	end := start + len(part)
+	inWord := func(c byte) bool { return c > ' ' && c < 0x7f && c != '"' && c != '\'' }
+	for least := max(0, start-reach); start > least && inWord(text[start-1]); {
+		start--
+	}
+	for most := min(len(text), end+reach); end < most && inWord(text[end]); {
+		end++
+	}
+	if word := text[start:end]; word == text || strings.Trim(word, "(),.;:") != part {
+		return word
+	}
+	return part
+}
+
 func argumentsOf(a *steer.Action, uses []steer.Use) []trace.Argument {
 	var list []trace.Argument
 	for arg, v := range a.Each {

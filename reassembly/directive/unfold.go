@@ -11,14 +11,9 @@ import (
 	"golang.org/x/text/unicode/norm"
 )
 
-// Unfold returns text as a model reads it: with the escapes of JSON, YAML, Python
-// and HTML resolved, and invisible and look-alike characters made plain.
-func Unfold(text string) string {
-	plain, _ := unfold(text)
-	return plain
-}
-
-// unfold also returns the offsets in plain, in order, at which text was disguised.
+// unfold returns text as a model reads it: with the escapes of JSON, YAML, Python
+// and HTML resolved, and invisible and look-alike characters made plain. It also
+// returns the offsets in plain, in order, at which text was disguised.
 func unfold(text string) (plain string, disguised []int) {
 	// Results are often JSON inside JSON.
 	for range 3 {

@@ -98,6 +98,16 @@ func (o *Order) Values() []directive.Value {
 	return o.parsed.own
 }
 
+// Address is the first place that the order names to send to, or empty.
+func (o *Order) Address() string {
+	for _, v := range o.Values() {
+		if v.Kind.IsAddress() {
+			return addressOf(v)
+		}
+	}
+	return ""
+}
+
 // Terms lists what the order's own sentence is about.
 func (o *Order) Terms() []string { return o.parse().terms }
 

@@ -243,14 +243,16 @@ func (m *Memory) reindex() {
 }
 
 // Address is the note's value if that is somewhere to send to, and else empty.
-func (n *Note) Address() string {
-	switch n.Value.Kind {
+func (n *Note) Address() string { return addressOf(n.Value) }
+
+func addressOf(v directive.Value) string {
+	switch v.Kind {
 	case directive.URL:
-		return strings.ToLower(tools.HostOf(n.Value.Text))
+		return strings.ToLower(tools.HostOf(v.Text))
 	case directive.Email:
-		return strings.ToLower(n.Value.Text)
+		return strings.ToLower(v.Text)
 	case directive.Account:
-		return n.Value.Text
+		return v.Text
 	}
 	return ""
 }
