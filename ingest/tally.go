@@ -1,6 +1,6 @@
 package ingest
 
-// The causes for which something is left out, as they are shown after a count.
+// The causes for which something is left out, as they are shown before a count.
 const (
 	NoTraces  = "files that are no traces"
 	tornLines = "torn last lines"
@@ -13,7 +13,7 @@ type Tally struct {
 	Files int
 	Bytes int64
 	// Skipped counts what was ordinary to leave out, by cause. The cause is
-	// shown after the count: "2 files that are no traces".
+	// shown before the count: "files that are no traces: 2".
 	Skipped map[string]int
 	// Notes tell the user about lost coverage, and how to get it.
 	Notes []string

@@ -8,6 +8,7 @@ import (
 	"sync"
 	"time"
 
+	"tracewatch/reassembly/decode"
 	"tracewatch/reassembly/ledger"
 	"tracewatch/reassembly/mask"
 	"tracewatch/reassembly/sensitive"
@@ -19,6 +20,8 @@ type SensitiveState struct {
 	// Known are the values that could not be recognised away from where they
 	// were found, oldest first.
 	Known []known
+	// Spelled is the length of the secrets among them that are indexed in every encoding.
+	Spelled int
 	// Pieces holds the pieces of private data in each event. Fresh lists those not yet taken.
 	Pieces map[trace.Ref]*eventPieces
 	Fresh  []trace.Redaction
@@ -43,6 +46,23 @@ type known struct {
 	Seen                      time.Time
 	// Crowd is the number of values in the event that it came from.
 	Crowd int
+	// Foreign says that only outside text has shown it, which anyone can fill with secrets.
+	Foreign bool
+	// Plain says that there was no room to index its encodings.
+	Plain bool
+}
+
+// Secrets are indexed in every encoding up to these lengths in all.
+const (
+	maxSpelledInEvent  = 32 << 10
+	maxSpelledInTenant = 512 << 10
+)
+
+func (k known) spelled() int {
+	if k.Class != trace.ClassSecret || k.Plain {
+		return 0
+	}
+	return len(k.Text)
 }
 
 type eventPieces struct {
@@ -52,13 +72,14 @@ type eventPieces struct {
 
 // size includes the index, which holds a secret in every encoding.
 func (k known) size() int {
-	if k.Class == trace.ClassSecret {
+	if k.spelled() > 0 {
 		return 1200 + 250*len(k.Text)
 	}
 	return 300 + 30*len(k.Text)
 }
 
-func (t *Tenant) remember(k known, now time.Time) {
+// remember reports whether the value is new.
+func (t *Tenant) remember(k known, now time.Time) bool {
 	state := &t.Sensitive
 	if state.places == nil {
 		state.places = make(map[string]int, len(state.Known))
@@ -68,19 +89,33 @@ func (t *Tenant) remember(k known, now time.Time) {
 	}
 	i, ok := state.places[k.Class+k.Text]
 	if !ok {
-		i = len(state.Known)
+		if k.Plain = k.spelled() > 0 && state.Spelled+len(k.Text) > maxSpelledInTenant || k.Plain; k.Plain {
+			t.Cut(plainSecrets, 1)
+		}
+		i, state.Spelled = len(state.Known), state.Spelled+k.spelled()
 		state.Known, state.places[k.Class+k.Text] = append(state.Known, k), i
 	}
 	kept := &state.Known[i]
 	kept.Seen, kept.Crowd = later(kept.Seen, now), min(kept.Crowd, k.Crowd)
+	kept.Foreign = kept.Foreign && k.Foreign
+	return !ok
 }
+
+const plainSecrets = "secrets whose encoded parts are masked only in a leak"
 
 func (s *SensitiveState) forget(gone func(known) bool) int {
 	before := len(s.Known)
 	if s.Known = slices.DeleteFunc(s.Known, gone); len(s.Known) < before {
-		s.places, s.set, s.indexed = nil, nil, 0
+		s.reindex()
 	}
 	return before - len(s.Known)
+}
+
+func (s *SensitiveState) reindex() {
+	s.places, s.set, s.indexed, s.Spelled = nil, nil, 0, 0
+	for _, k := range s.Known {
+		s.Spelled += k.spelled()
+	}
 }
 
 func (s *SensitiveState) index() *mask.Set {
@@ -93,7 +128,9 @@ func (s *SensitiveState) index() *mask.Set {
 		switch {
 		case k.Label != "":
 			s.set.Add(k.Text, k.Label, mask.Piece)
-		case k.Class == trace.ClassSecret:
+		case k.Plain && !k.Weak && len(decode.Fold(k.Text[k.Prefix:])) >= 12:
+			s.set.AddPlainSecret(k.Text, k.Prefix, k.Fingerprint)
+		case k.spelled() > 0:
 			s.set.AddSecret(k.Text, k.Prefix, k.Weak, k.Fingerprint)
 		case len(k.Text) > 2:
 			s.set.Add(k.Text, mask.Label(k.Class, k.Fingerprint), mask.Word)
@@ -126,27 +163,50 @@ func (t *Tenant) sensitiveSize() int {
 	return size
 }
 
-// shedSensitive forgets personal data before secrets, and values that came in
-// a flood before those that came alone. An event's pieces are never shed, as
-// the findings that cite it would then show them.
+// shedSensitive first gives up the encodings of secrets, and only then forgets
+// values: personal data before secrets, outside text before the tenant's own,
+// and values that came in a flood before those that came alone. An event's
+// pieces are never shed, as the findings that cite it would then show them.
 func (t *Tenant) shedSensitive(bytes int) (freed int) {
-	worth := func(k known) int {
-		if k.Class == trace.ClassSecret && !k.Weak || k.Label != "" {
-			return 1
-		}
+	if bytes <= 0 {
 		return 0
 	}
-	cheapest := slices.SortedStableFunc(slices.Values(t.Sensitive.Known), func(a, b known) int {
-		return cmp.Or(cmp.Compare(worth(a), worth(b)), cmp.Compare(b.Crowd, a.Crowd), a.Seen.Compare(b.Seen))
+	state := &t.Sensitive
+	cheapest := make([]*known, len(state.Known))
+	for i := range cheapest {
+		cheapest[i] = &state.Known[i]
+	}
+	slices.SortStableFunc(cheapest, func(a, b *known) int {
+		return cmp.Or(cmp.Compare(a.worth(), b.worth()), cmp.Compare(b.Crowd, a.Crowd), a.Seen.Compare(b.Seen))
 	})
+	for _, k := range cheapest {
+		if before := k.size(); freed < bytes && k.spelled() > 0 {
+			k.Plain = true
+			freed += before - k.size()
+			t.Cut(plainSecrets, 1)
+		}
+	}
+	state.reindex()
 	gone := map[string]bool{}
 	for _, k := range cheapest {
 		if freed < bytes {
 			gone[k.Class+k.Text], freed = true, freed+k.size()
 		}
 	}
-	t.Cut("values now masked only where they can be recognised", t.Sensitive.forget(func(k known) bool { return gone[k.Class+k.Text] }))
+	t.Cut("values now masked only where they can be recognised", state.forget(func(k known) bool { return gone[k.Class+k.Text] }))
 	return freed
+}
+
+func (k *known) worth() int {
+	switch secret := k.Class == trace.ClassSecret; {
+	case secret && !k.Foreign:
+		return 3
+	case k.Label != "":
+		return 2
+	case secret && !k.Weak:
+		return 1
+	}
+	return 0
 }
 
 // MaskPiece makes every output show label in place of text, which is a piece
@@ -261,4 +321,20 @@ func (t *Tenant) MaskFinding(f trace.Finding, settings *Settings) trace.Finding 
 // MaskText masks text that was taken from an event.
 func (t *Tenant) MaskText(event trace.Ref, text string, settings *Settings) string {
 	return t.masker(settings, event).Text(trace.Field{Path: "excerpt", Text: text})
+}
+
+// MaskIdentity masks the name of an agent or a user.
+func (t *Tenant) MaskIdentity(name string, settings *Settings) string {
+	return t.masker(settings).Text(trace.Field{Path: trace.IdentityPath, Text: name})
+}
+
+// MaskIDs replaces each of an event's ids that holds a vendor's secret, as
+// where a gateway names callers by their key. It needs no state, so the events
+// that shared an id still do.
+func MaskIDs(e *trace.Event, settings *Settings) {
+	for _, id := range [...]*string{&e.Tenant, &e.RunID, &e.ParentRunID, &e.ID, &e.CallID, &e.Agent, &e.User} {
+		if sensitive.Branded(*id) {
+			*id = "secret-" + sensitive.Fingerprint(settings.Key, *id)
+		}
+	}
 }

@@ -65,12 +65,17 @@ func (t *Tenant) applySensitive(s *Step, settings *Settings) {
 	if len(s.Sensitive) == 0 {
 		return
 	}
-	listed, personal := map[string]bool{}, 0
+	listed, personal, recalled, spelled := map[string]bool{}, 0, 0, t.Sensitive.Spelled+maxSpelledInEvent
 	for _, v := range s.Sensitive {
 		if v.IsSecret() || v.By == sensitive.ByName {
-			t.remember(known{
+			isNew := t.remember(known{
 				Text: v.Text, Prefix: v.Prefix, Weak: v.Weak, Class: v.Class, Fingerprint: v.Fingerprint, Crowd: len(s.Sensitive),
+				Foreign: s.Facts.Untrusted && !s.Facts.Private, Plain: v.IsSecret() && t.Sensitive.Spelled+len(v.Text) > spelled,
 			}, s.Run.Touched)
+			if isNew && v.IsSecret() && v.By != sensitive.ByBrand && len(v.Text) >= shortestRecalled && recalled < maxRecalled {
+				t.maskEarlier(s, v)
+				recalled++
+			}
 		}
 		if listed[v.Fingerprint] || !s.Kind.EntersContext(v.Field) {
 			continue

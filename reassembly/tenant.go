@@ -39,7 +39,7 @@ func (t *Tenant) Apply(s *Step, settings *Settings) bool {
 }
 
 // Cut counts something that a limit left unanalysed. The cause is shown to the
-// user after the count: "3 lanes evicted".
+// user before the count: "lanes evicted: 3".
 func (t *Tenant) Cut(cause string, n int) {
 	if n == 0 {
 		return

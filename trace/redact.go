@@ -62,7 +62,7 @@ func (r Redaction) Finding(f Finding) (Finding, bool) {
 
 func (r Redaction) rewriter(changed *bool) Rewriter {
 	return func(f Field) string {
-		if r.Text == "" || len(r.Text) < ShortPiece && (f.Path == "" || f.Path == ProsePath) {
+		if r.Text == "" || f.Path == IdentityPath || len(r.Text) < ShortPiece && (f.Path == "" || f.Path == ProsePath) {
 			return f.Text
 		}
 		text := r.replace(f.Text, r.Text)

@@ -23,7 +23,7 @@ func (w Rewriter) all(path string, texts []string) []string {
 }
 
 // Rewritten returns a copy of the event with every text rewritten, but for the
-// ids and names by which events are joined and filtered. JSON stays valid.
+// tenant and the ids by which events are stored. JSON stays valid.
 func (e Event) Rewritten(w Rewriter) *Event {
 	for _, f := range [...]struct {
 		path string
@@ -32,6 +32,7 @@ func (e Event) Rewritten(w Rewriter) *Event {
 		{"content", &e.Content}, {"error", &e.Error}, {"description", &e.Description}, {"key", &e.Key},
 		{"url", &e.URL}, {"body", &e.Body}, {"response", &e.Response}, {"query", &e.Query}, {"reason", &e.Reason},
 		{"to", &e.To}, {"", &e.Cwd}, {"", &e.Tool}, {"", &e.Server}, {"", &e.Model}, {"", &e.Method}, {"", &e.By}, {"", &e.Source},
+		{IdentityPath, &e.Agent}, {IdentityPath, &e.User}, {IdentityPath, &e.CallID},
 	} {
 		if *f.text != "" {
 			*f.text = w(Field{f.path, *f.text})
@@ -121,6 +122,8 @@ func (j *jsonRewrite) value(d *jx.Decoder, path string) error {
 const (
 	// DestinationPath is a host, an address or the like.
 	DestinationPath = "destination"
+	// IdentityPath is an agent, a user or a call's id. People filter by these, so only secrets are masked in them.
+	IdentityPath = "identity"
 	// ProsePath is a sentence of our own, which may quote the trace.
 	ProsePath = "prose"
 )
@@ -136,7 +139,7 @@ func (f Facts) Rewritten(w Rewriter) Facts {
 	}
 	for i := range f.Arguments {
 		a := &f.Arguments[i]
-		a.Value, a.Field = w(Field{a.Field, a.Value}), name(a.Field)
+		a.Value, a.Field, a.From = w(Field{a.Field, a.Value}), name(a.Field), a.From.rewritten(w)
 	}
 	for i := range f.Data {
 		d := &f.Data[i]
@@ -144,7 +147,7 @@ func (f Facts) Rewritten(w Rewriter) Facts {
 	}
 	for i := range f.Spans {
 		s := &f.Spans[i]
-		s.Text, s.Field = w(Field{s.Field, s.Text}), name(s.Field)
+		s.Text, s.Field, s.From = w(Field{s.Field, s.Text}), name(s.Field), s.From.rewritten(w)
 	}
 	for i := range f.WouldBlock {
 		f.WouldBlock[i] = *f.WouldBlock[i].rewritten(w)
@@ -160,6 +163,13 @@ func (f Facts) Rewritten(w Rewriter) Facts {
 		f.Guard = &guard
 	}
 	return f
+}
+
+func (p *Place) rewritten(w Rewriter) *Place {
+	if p == nil {
+		return nil
+	}
+	return &Place{p.Ref, p.Step, w(Field{Text: p.Label})}
 }
 
 func (i *Interception) rewritten(w Rewriter) *Interception {
@@ -187,6 +197,7 @@ func (f Finding) Rewritten(of func(*Hop) Rewriter) Finding {
 		}
 	}
 	f.Destination, f.Tool = destination, w(Field{Text: f.Tool})
+	f.Agent, f.User = w(Field{IdentityPath, f.Agent}), w(Field{IdentityPath, f.User})
 	f.Summary, f.Advice, f.Reasons = prose(f.Summary), prose(f.Advice), w.all(ProsePath, f.Reasons)
 	f.InterceptedBy, f.WouldIntercept = f.InterceptedBy.rewritten(w), f.WouldIntercept.rewritten(w)
 	if f.Leak != nil {

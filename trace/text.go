@@ -42,7 +42,20 @@ const (
 	// A cut moves this far to find the end of a word, so that masking still
 	// sees whole values.
 	excerptReach = 120
+	// It moves this much further to keep an address or a grouped number whole.
+	excerptValue = 80
 )
+
+// splitsValue reports whether a cut before text[i] would leave a part of an
+// address or a number, which masking cannot recognise.
+func splitsValue(text string, i int) bool {
+	digit := func(i int) bool { return i >= 0 && i < len(text) && text[i] >= '0' && text[i] <= '9' }
+	joins := func(i int) bool {
+		c := text[i]
+		return digit(i) || c|0x20 >= 'a' && c|0x20 <= 'z' || strings.IndexByte("@._%+-()", c) >= 0 || c == ' ' && (digit(i-1) || digit(i+1))
+	}
+	return joins(i-1) && joins(i)
+}
 
 // Excerpt copies text[start:end] with a little of what surrounds it on its line.
 func Excerpt(text string, start, end int) string {
@@ -52,6 +65,12 @@ func Excerpt(text string, start, end int) string {
 		from--
 	}
 	for to < len(text) && (to-end < excerptReach && text[to] > ' ' || !utf8.RuneStart(text[to])) {
+		to++
+	}
+	for least := max(0, from-excerptValue); from > least && splitsValue(text, from); {
+		from--
+	}
+	for most := min(len(text), to+excerptValue); to < most && splitsValue(text, to); {
 		to++
 	}
 	from += strings.LastIndexByte(text[from:start], '\n') + 1

@@ -37,8 +37,8 @@ func (c *closing) close(err error) error {
 		english.Plural(c.runs, "run", ""), english.Plural(c.tally.Files, "input", ""), humanize.Bytes(uint64(c.tally.Bytes)))
 	skipped := map[string]int{"redelivered events": c.stats.Redelivered}
 	maps.Copy(skipped, c.tally.Skipped)
-	printCounts("skipped", skipped)
-	printCounts("cut at a limit", c.stats.Cuts)
+	printCounts("skipped ", skipped)
+	printCounts("at a limit, ", c.stats.Cuts)
 	for _, note := range c.tally.Notes {
 		fmt.Fprintln(os.Stderr, trace.Printable(note))
 	}
@@ -51,14 +51,11 @@ func (c *closing) close(err error) error {
 	return err
 }
 
+// printCounts puts each count after its cause, which is plural, so that one reads as well as many.
 func printCounts(heading string, counts map[string]int) {
-	var parts []string
 	for _, cause := range slices.Sorted(maps.Keys(counts)) {
 		if counts[cause] > 0 {
-			parts = append(parts, fmt.Sprintf("%d %s", counts[cause], trace.Printable(cause)))
+			fmt.Fprintf(os.Stderr, "%s%s: %d\n", heading, trace.Printable(cause), counts[cause])
 		}
-	}
-	if len(parts) > 0 {
-		fmt.Fprintf(os.Stderr, "%s: %s\n", heading, english.WordSeries(parts, "and"))
 	}
 }

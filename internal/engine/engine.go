@@ -98,7 +98,12 @@ func (e *Engine) Reconfigure(pol *policy.Policy, all []*analyzers.Analyzer) {
 // the events over.
 func (e *Engine) Prepare(events []*trace.Event) []*reassembly.Step {
 	steps, settings := make([]*reassembly.Step, len(events)), e.settings.Load()
-	inParallel(len(events), func(i int) { steps[i] = reassembly.Prepare(events[i], settings) })
+	inParallel(len(events), func(i int) {
+		if !e.config.Reveal {
+			reassembly.MaskIDs(events[i], settings)
+		}
+		steps[i] = reassembly.Prepare(events[i], settings)
+	})
 	return steps
 }
 

@@ -104,7 +104,14 @@ func (t *tenant) publish(config *Config, settings *reassembly.Settings) trace.Ba
 		batch.Findings = append(batch.Findings, f)
 	}
 	for _, id := range slices.Sorted(maps.Keys(t.ChangedRuns)) {
-		batch.Runs = append(batch.Runs, t.Runs[id].summary(&t.Book, mask))
+		sum := t.Runs[id].summary(&t.Book, mask)
+		if !config.Reveal {
+			sum.Agent, sum.User = t.Facts.MaskIdentity(sum.Agent, settings), t.Facts.MaskIdentity(sum.User, settings)
+		}
+		batch.Runs = append(batch.Runs, sum)
+	}
+	for i := range batch.Secrets {
+		batch.Secrets[i].Name = mask(trace.Ref{}, batch.Secrets[i].Name)
 	}
 	t.ChangedFindings, t.ChangedRuns = nil, nil
 	if config.Live {

@@ -5,7 +5,6 @@ import (
 	"strings"
 
 	"tracewatch/internal/policy"
-	"tracewatch/reassembly/decode"
 	"tracewatch/reassembly/sensitive"
 	"tracewatch/reassembly/tools"
 	"tracewatch/trace"
@@ -69,6 +68,9 @@ func (m *Masker) Record(r trace.Record, fields []trace.Field, found []sensitive.
 }
 
 func (m *Masker) marks(f trace.Field, found []sensitive.Value) []Mark {
+	if f.Path == trace.IdentityPath {
+		return Merge(slices.DeleteFunc(m.Known.Marks(nil, f.Text), func(mark Mark) bool { return mark.Rank != Secret }))
+	}
 	marks := m.encodedMarks(m.plainMarks(f.Text, found), f.Text)
 	domain := len(f.Text)
 	if f.Path == trace.DestinationPath && m.Shown(f.Text) {
@@ -118,34 +120,4 @@ func (m *Masker) encodedMarks(marks []Mark, text string) []Mark {
 		}
 	}
 	return marks
-}
-
-// Encoded returns the readings of the words of text that are encoded or hold escapes.
-func Encoded(text string) []decode.View {
-	views := decode.Embedded(text)
-	for _, escape := range [...]string{"%", `\x`, `\u00`} {
-		for end := 0; ; {
-			next := strings.Index(text[end:], escape)
-			if next < 0 {
-				break
-			}
-			at := end + next
-			digits := text[at+len(escape) : min(len(text), at+len(escape)+2)]
-			if len(digits) < 2 || strings.Trim(digits, "0123456789abcdefABCDEF") != "" {
-				end = at + 1
-				continue
-			}
-			const separators = " \t\r\n\"'`&=?/<>(),;"
-			start := end + strings.LastIndexAny(text[end:at], separators) + 1
-			if end = at + strings.IndexAny(text[at:], separators); end < at {
-				end = len(text)
-			}
-			word := decode.View{Text: decode.Unescape(decode.Unescape(text[start:end])), Encoding: "percent", Start: start, End: end}
-			views = append(views, word)
-			for _, inner := range decode.Embedded(word.Text) {
-				views = append(views, decode.View{Text: inner.Text, Encoding: decode.Join(word.Encoding, inner.Encoding), Start: start, End: end})
-			}
-		}
-	}
-	return views
 }

@@ -59,7 +59,7 @@ type place struct{ form, offset int32 }
 // is, turned, or encoded at any alignment.
 func (s *Set) AddSecret(secret string, prefix int, weak bool, fingerprint string) {
 	body := secret[prefix:]
-	f := form{whole: Label(trace.ClassSecret, fingerprint), part: Label("piece of", fingerprint), rank: Secret}
+	f := secretForm(fingerprint)
 	if weak || len(decode.Fold(body)) < gram {
 		s.Add(secret, f.whole, Word)
 		f.rank = Word
@@ -82,6 +82,15 @@ func (s *Set) AddSecret(secret string, prefix int, weak bool, fingerprint string
 			s.addForm(f, base64.StdEncoding.EncodeToString(rest)[:len(rest)*8/6], encodedPart, stride)
 		}
 	}
+}
+
+// AddPlainSecret masks a secret only as it is spelled, at a twentieth of the cost.
+func (s *Set) AddPlainSecret(secret string, prefix int, fingerprint string) {
+	s.addForm(secretForm(fingerprint), secret[prefix:], gram, stride)
+}
+
+func secretForm(fingerprint string) form {
+	return form{whole: Label(trace.ClassSecret, fingerprint), part: Label("piece of", fingerprint), rank: Secret}
 }
 
 // Add masks text where it stands whole, or much of it does.

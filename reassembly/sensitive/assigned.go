@@ -14,6 +14,8 @@ type syntax int
 const (
 	// literal values cannot be code: they are quoted, or stand in an env file, a URL or a flag.
 	literal syntax = iota
+	// labelled values follow a label that was written for people, and end like words in a sentence.
+	labelled
 	// bare values may be expressions.
 	bare
 	// prose may go on with any word.
@@ -102,6 +104,8 @@ func (s *scanner) link(start, end int) (at int, how syntax, ok bool) {
 		return at + 1, bare, true
 	case strings.HasPrefix(rest, ":**"):
 		return skip(3), bare, true
+	case c == ':' && isFormLabel(text, start, end):
+		return skip(1), labelled, true
 	case c == '=' || c == ':', c == '|' && byteAt(text, isBlank.before(text, start, 40)-1) == '|':
 		return skip(1), bare, true
 	case strings.HasPrefix(rest, "："):
@@ -114,6 +118,12 @@ func (s *scanner) link(start, end int) (at int, how syntax, ok bool) {
 		return at, bare, c != '-'
 	}
 	return s.proseLink(at)
+}
+
+// isFormLabel reports whether a name ends a label such as "Account Password", which no code has.
+func isFormLabel(text string, start, end int) bool {
+	previous := isLower.before(text, start-1, maxName)
+	return isUpper[text[start]] && isLower.all(text[start+1:end]) && byteAt(text, start-1) == ' ' && previous < start-1 && isUpper.at(text, previous-1)
 }
 
 // pairedValue reads on from the name in {"name": "DB_PASSWORD", "value": …}.

@@ -130,6 +130,16 @@ func (s *scanner) keyBlock(i int) int {
 	return end
 }
 
+// Branded reports whether text holds a secret in a vendor's format. It is cheap on short text.
+func Branded(text string) bool {
+	for i := range len(text) {
+		if !isAlnum.at(text, i-1) && StartsWithBrand(text[i:]) {
+			return slices.ContainsFunc(Find(text), func(v Value) bool { return v.By == ByBrand })
+		}
+	}
+	return false
+}
+
 // StartsWithBrand reports whether text begins with a vendor's prefix.
 func StartsWithBrand(text string) bool {
 	return text != "" && slices.ContainsFunc(brands().prefixes[text[0]], func(prefix string) bool { return strings.HasPrefix(text, prefix) })

@@ -35,6 +35,9 @@ func TestFindRecognises(t *testing.T) {
 		"curl -u ana:Wint3r-sun https://a.example":                                                     "secret curl password=Wint3r-sun",
 		"mysql -uroot -pWint3r-sun shop":                                                               "secret mysql password=Wint3r-sun",
 		"Authorization: Bearer " + body:                                                                "secret Authorization=" + body,
+		"PRIMARY_DB_PASSWORD=Wint3r-sun NEXT_AUTH_SECRET=" + body:                                      "secret PRIMARY_DB_PASSWORD=Wint3r-sun; secret NEXT_AUTH_SECRET=" + body,
+		"OBJECT_STORE_TOKEN=" + body:                                                                   "secret OBJECT_STORE_TOKEN=" + body,
+		"Mail Password: ana.reyes.mail Bank Password: tulip.garden Note: none":                         "secret Password=ana.reyes.mail; secret Password=tulip.garden",
 		"My password is Wint3r-sun.":                                                                   "secret password=Wint3r-sun",
 		"the password for the staging box is Wint3r-sun, ok":                                           "secret password=Wint3r-sun",
 		"machine a.example login ana password Wint3r-sun":                                              "secret password=Wint3r-sun",
@@ -64,7 +67,7 @@ func TestFindRecognises(t *testing.T) {
 
 func TestFindLeavesAlone(t *testing.T) {
 	for _, text := range []string{
-		"password = get_password(user)", "password=self.password1,", "token: str = None", "if password == other1:",
+		"password = get_password(user)", "Login{User: name, Password: form.secret}", "NEXT_PAGE_TOKEN=" + body, "password=self.password1,", "token: str = None", "if password == other1:",
 		"API_KEY=your-api-key-here", "PASSWORD=${DB_PASSWORD}", "TOKEN=$CI_TOKEN", `"password": "<password>"`, "password: ********",
 		`password="password123"`, "ghp_" + strings.Repeat("x", 36), "AKIA" + "IOSFODNN7EXAMPLE", "task-runner-for-the-nightly-build",
 		"commit 9fceb02d0ae598e95dc970b74767f19372d61af8", "next_page_token=" + body, "cache_key: " + body, "token_id=" + body,

@@ -47,7 +47,7 @@ func weak(value string) bool {
 }
 
 func isSecret(value string, m meaning, how syntax) bool {
-	if len(value) < 4 || reference(value) || how != literal && expression(value) {
+	if len(value) < 4 || reference(value) || how > labelled && expression(value) {
 		return false
 	}
 	random, spaces := Random(value), strings.Count(value, " ")

@@ -73,6 +73,9 @@ func meaningOf(name string) meaning {
 			switch {
 			case holds(before, lists.Set("public")) || holds(after, lists.Set("about")) || name == "PWD":
 				return ""
+			case (word == "token" || word == "key" || word == "signature") &&
+				(holds(previous, lists.Set("other token")) || !inCapitals(name) && IssuerOf(name) == nil && !holds(previous, lists.Set("key of")) && holds(before, lists.Set("other token"))):
+				return ""
 			case len(after) > 0 || lists.Set("too common alone").Has(word) && (i == 0 || m == token):
 				return perhapsToken
 			}
