@@ -167,11 +167,8 @@ func (t *Tenant) sensitiveSize() int {
 // values: personal data before secrets, outside text before the tenant's own,
 // and values that came in a flood before those that came alone. An event's
 // pieces are never shed, as the findings that cite it would then show them.
-func (t *Tenant) shedSensitive(bytes int) (freed int) {
-	if bytes <= 0 {
-		return 0
-	}
-	state := &t.Sensitive
+func (t *Tenant) shedSensitive(bytes int) {
+	state, freed := &t.Sensitive, 0
 	cheapest := make([]*known, len(state.Known))
 	for i := range cheapest {
 		cheapest[i] = &state.Known[i]
@@ -194,7 +191,6 @@ func (t *Tenant) shedSensitive(bytes int) (freed int) {
 		}
 	}
 	t.Cut("values now masked only where they can be recognised", state.forget(func(k known) bool { return gone[k.Class+k.Text] }))
-	return freed
 }
 
 func (k *known) worth() int {
@@ -247,8 +243,8 @@ func (t *Tenant) TakeRedactions() []trace.Redaction {
 // serious one are readable in every event, though an address is personal data.
 func (t *Tenant) Cite(f *trace.Finding) {
 	state, now := &t.Sensitive, later(t.Clock.Now, f.Time)
-	for _, hop := range f.Path {
-		if pieces := state.Pieces[hop.Ref]; pieces != nil {
+	for i := 0; i < len(f.Path) && len(state.Pieces) > 0; i++ {
+		if pieces := state.Pieces[f.Path[i].Ref]; pieces != nil {
 			pieces.Seen = later(pieces.Seen, now)
 		}
 	}
@@ -265,12 +261,12 @@ func (t *Tenant) Cite(f *trace.Finding) {
 
 func destinationsOf(f *trace.Finding) []string {
 	all := []string{strings.ToLower(f.Destination)}
-	for _, hop := range f.Path {
-		if hop.Role == trace.Sink {
-			all = append(all, strings.ToLower(hop.Destination))
+	for i, last := 0, f.Destination; i < len(f.Path); i++ {
+		if hop := &f.Path[i]; hop.Role == trace.Sink && hop.Destination != last {
+			all, last = append(all, strings.ToLower(hop.Destination)), hop.Destination
 		}
 	}
-	return slices.Compact(all)
+	return all
 }
 
 // masker masks text from the given events.

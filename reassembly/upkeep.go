@@ -23,17 +23,53 @@ func (t *Tenant) Expire() {
 	}
 }
 
-// Size estimates the bytes that the tenant's state holds.
-func (t *Tenant) Size() int {
-	size := t.sensitiveSize() + t.leaksSize() + t.steeringSize()
+// A part of the state has a size in bytes, and can shed about so many.
+type part struct {
+	size int
+	shed func(bytes int)
+}
+
+// parts leaves out the masks unless they may be shed. A scan masks at its end,
+// and would print what it had forgotten.
+func (t *Tenant) parts(masks bool) []part {
+	runs := part{shed: t.shedRuns}
 	for _, r := range t.Runs {
-		size += r.Bytes
+		runs.size += r.Bytes
+	}
+	parts := []part{
+		runs,
+		{t.leaksSize(), func(bytes int) { t.shedLeaks(bytes) }},
+		{t.steeringSize(), func(bytes int) { t.shedSteering(bytes) }},
+	}
+	if masks {
+		parts = append(parts, part{t.sensitiveSize(), t.shedSensitive})
+	}
+	return parts
+}
+
+// Size estimates the bytes that the tenant's state holds, with or without its masks.
+func (t *Tenant) Size(masks bool) (size int) {
+	for _, p := range t.parts(masks) {
+		size += p.size
 	}
 	return size
 }
 
-// Shed frees about that many bytes, cheapest evidence first, and counts what went.
-func (t *Tenant) Shed(bytes int) {
+// Shed frees about that many bytes, and counts what went. It trims the largest
+// parts to one common size, so that a flood of one kind costs the others nothing.
+func (t *Tenant) Shed(bytes int, masks bool) {
+	parts, left := t.parts(masks), max(0, t.Size(masks)-bytes)
+	slices.SortStableFunc(parts, func(a, b part) int { return cmp.Compare(a.size, b.size) })
+	for i, p := range parts {
+		share := left / (len(parts) - i)
+		if p.size > share {
+			p.shed(p.size - share)
+		}
+		left -= min(p.size, share)
+	}
+}
+
+func (t *Tenant) shedRuns(bytes int) {
 	stalest := func(a, b *Run) int { return cmp.Or(a.Touched.Compare(b.Touched), cmp.Compare(a.ID, b.ID)) }
 	for _, r := range slices.SortedFunc(maps.Values(t.Runs), stalest) {
 		if bytes <= 0 {
@@ -43,7 +79,4 @@ func (t *Tenant) Shed(bytes int) {
 		delete(t.Runs, r.ID)
 		t.Cut("idle runs evicted", 1)
 	}
-	bytes -= t.shedLeaks(bytes)
-	bytes -= t.shedSensitive(bytes)
-	t.shedSteering(bytes)
 }

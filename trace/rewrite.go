@@ -32,7 +32,7 @@ func (e Event) Rewritten(w Rewriter) *Event {
 		{"content", &e.Content}, {"error", &e.Error}, {"description", &e.Description}, {"key", &e.Key},
 		{"url", &e.URL}, {"body", &e.Body}, {"response", &e.Response}, {"query", &e.Query}, {"reason", &e.Reason},
 		{"to", &e.To}, {"", &e.Cwd}, {"", &e.Tool}, {"", &e.Server}, {"", &e.Model}, {"", &e.Method}, {"", &e.By}, {"", &e.Source},
-		{IdentityPath, &e.Agent}, {IdentityPath, &e.User}, {IdentityPath, &e.CallID},
+		{"", (*string)(&e.Layer)}, {IdentityPath, &e.Agent}, {IdentityPath, &e.User}, {IdentityPath, &e.CallID},
 	} {
 		if *f.text != "" {
 			*f.text = w(Field{f.path, *f.text})

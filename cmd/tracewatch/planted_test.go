@@ -260,7 +260,8 @@ func TestNoOutputCommandsTheTerminal(t *testing.T) {
 		obeyed := func(r rune) bool { return r != '\n' && r != '\t' && r != '\uFFFD' && trace.Unprintable(r) }
 		forged := []int{strings.IndexFunc(text, obeyed), strings.Index(text, "\nforged")}
 		if strings.Contains(name, "html") {
-			forged = append(forged, strings.Index(text, "›<script>"), strings.Index(text, "><script>"))
+			// A page keeps the trace's line breaks.
+			forged = []int{strings.IndexFunc(strings.ReplaceAll(text, "\r", " "), obeyed), strings.Index(text, "00000000›"), strings.Index(text, "&gt;<script>")}
 		}
 		for _, at := range forged {
 			if at >= 0 {

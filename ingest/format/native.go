@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"errors"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -30,7 +31,7 @@ func (f *Reader) ReadNative(data []byte, source Source) (Parsed, bool) {
 		return Parsed{}, false
 	}
 	e := &trace.Event{}
-	if e.UnmarshalJSON(data) != nil || e.RunID == "" || !slices.Contains(nativeKinds, e.Kind) {
+	if e.UnmarshalJSON(data) != nil || e.RunID == "" || !slices.Contains(nativeKinds, e.Kind) || settleWords(e) != nil {
 		return Parsed{}, false
 	}
 	if bytes.Count(e.Args, []byte("{"))+bytes.Count(e.Args, []byte("[")) > jsontree.MaxDepth {
@@ -57,13 +58,29 @@ func readNative(r *reader, n *node) bool {
 		return true
 	}
 	e := &trace.Event{}
-	if err := e.UnmarshalJSON(n.JSON()); err != nil {
+	if err := cmp.Or(e.UnmarshalJSON(n.JSON()), settleWords(e)); err != nil {
 		r.fail(n, err) // Only that field is lost.
 	}
 	e.Origin = r.originOf(n)
 	tidyNative(e)
 	r.emit(e)
 	return true
+}
+
+// settleWords clears each field that holds none of its own words. Kept, it
+// would be printed unmasked, and a mistyped "untrusted" would count as trusted.
+func settleWords(e *trace.Event) error {
+	return cmp.Or(
+		oneOf("trust", &e.Trust, trace.Trusted, trace.Untrusted),
+		oneOf("decision", &e.Decision, trace.Allow, trace.Block, trace.Redact, trace.Ask))
+}
+
+func oneOf[T ~string](name string, word *T, allowed ...T) error {
+	if *word = T(strings.ToLower(string(*word))); *word == "" || slices.Contains(allowed, *word) {
+		return nil
+	}
+	*word = ""
+	return fmt.Errorf("%q must be one of %v", name, allowed)
 }
 
 func tidyNative(e *trace.Event) {

@@ -55,7 +55,7 @@ func (e *Engine) keepToBudget() {
 
 // size leaves out a scan's results, which it needs whole.
 func (t *tenant) size(live bool) int {
-	size := tenantBytes + t.Facts.Size()
+	size := tenantBytes + t.Facts.Size(live)
 	if live {
 		size += t.resultsSize()
 	}
@@ -82,7 +82,7 @@ func (t *tenant) shed(bytes int, live bool) {
 		bytes -= t.shedPublished(bytes)
 	}
 	t.evicted = t.evicted || bytes > 0
-	t.Facts.Shed(bytes)
+	t.Facts.Shed(bytes, live)
 	t.dropOrphanNotes()
 }
 

@@ -45,7 +45,12 @@ func Merge(marks []Mark) []Mark {
 	if len(marks) < 2 {
 		return marks
 	}
-	slices.SortStableFunc(marks, func(a, b Mark) int { return cmp.Compare(a.Start, b.Start) })
+	slices.SortFunc(marks, func(a, b Mark) int {
+		if a.Start != b.Start {
+			return a.Start - b.Start
+		}
+		return cmp.Or(cmp.Compare(b.End, a.End), cmp.Compare(a.Rank, b.Rank), cmp.Compare(a.Label, b.Label))
+	})
 	merged, best := marks[:1], marks[0]
 	for _, m := range marks[1:] {
 		last := &merged[len(merged)-1]
