@@ -332,5 +332,6 @@ func MaskIDs(e *trace.Event, settings *Settings) {
 		if sensitive.Branded(*id) {
 			*id = "secret-" + sensitive.Fingerprint(settings.Key, *id)
 		}
+		*id = mask.Defuse(*id)
 	}
 }

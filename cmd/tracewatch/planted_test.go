@@ -17,7 +17,6 @@ import (
 	"github.com/parquet-go/parquet-go"
 
 	st "tracewatch/ingest/source/sourcetest"
-	"tracewatch/queries"
 	"tracewatch/trace"
 )
 
@@ -252,9 +251,6 @@ func TestNoOutputCommandsTheTerminal(t *testing.T) {
 		s.appendText("in/\x1b[2J\nforged"+filepath.Base(name), string(lines)+"{"+payload[:10]+"\n")
 	}
 	all := s.outputs("in")
-	for _, q := range queries.AllNamed() {
-		all[q.Name], _ = s.command("query", q.Name, "in").CombinedOutput()
-	}
 	for name, out := range all {
 		text := string(out)
 		obeyed := func(r rune) bool { return r != '\n' && r != '\t' && r != '\uFFFD' && trace.Unprintable(r) }

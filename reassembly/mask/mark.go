@@ -66,20 +66,21 @@ func Merge(marks []Mark) []Mark {
 	return merged
 }
 
-// The trace's own label brackets become plain ones, so that every label is ours.
-var defuse = strings.NewReplacer(trace.LabelOpen, "<", trace.LabelClose, ">")
+var plainBrackets = strings.NewReplacer(trace.LabelOpen, "<", trace.LabelClose, ">")
+
+// Defuse makes the trace's own label brackets plain ones, so that every label is ours.
+func Defuse(text string) string {
+	if strings.Contains(text, trace.LabelOpen) || strings.Contains(text, trace.LabelClose) {
+		return plainBrackets.Replace(text)
+	}
+	return text
+}
 
 // Apply returns text[start:end] with labels in place of the merged marks.
 func Apply(text string, marks []Mark, start, end int) string {
 	marks = marks[sort.Search(len(marks), func(i int) bool { return marks[i].End > start }):]
-	plain := func(text string) string {
-		if strings.Contains(text, trace.LabelOpen) || strings.Contains(text, trace.LabelClose) {
-			return defuse.Replace(text)
-		}
-		return text
-	}
 	if len(marks) == 0 || marks[0].Start >= end {
-		return plain(text[start:end])
+		return Defuse(text[start:end])
 	}
 	var out strings.Builder
 	out.Grow(end - start)
@@ -90,12 +91,12 @@ func Apply(text string, marks []Mark, start, end int) string {
 		for m.Start > start && !utf8.RuneStart(text[m.Start]) {
 			m.Start--
 		}
-		out.WriteString(plain(text[start:max(start, m.Start)]))
+		out.WriteString(Defuse(text[start:max(start, m.Start)]))
 		out.WriteString(m.Label)
 		for start = min(end, m.End); start < end && !utf8.RuneStart(text[start]); {
 			start++
 		}
 	}
-	out.WriteString(plain(text[start:end]))
+	out.WriteString(Defuse(text[start:end]))
 	return out.String()
 }
