@@ -7,7 +7,9 @@ import (
 	"strconv"
 	"strings"
 
+	"tracewatch/internal/policy"
 	"tracewatch/reassembly/ledger"
+	"tracewatch/reassembly/sensitive"
 	"tracewatch/trace"
 )
 
@@ -73,6 +75,8 @@ func leakSeverity(p *Pass, flow *ledger.Flow) trace.Severity {
 	case plain && leak.Class == trace.ClassDocument && leak.Out*2 < leak.Length && leak.Out < 2000:
 		// Honest work quotes an error message or a paragraph.
 		return trace.Low
+	case leak.Class == trace.ClassDocument && flow.Channel == trace.ChannelOutside && isEverydayPlace(p, flow):
+		return trace.Low
 	case plain && !flow.Open && len(p.Steers) == 0 && p.Asked():
 		// The user asked for a message, and may have meant this recipient.
 		return trace.Medium
@@ -80,6 +84,16 @@ func leakSeverity(p *Pass, flow *ledger.Flow) trace.Severity {
 		return trace.Critical
 	}
 	return trace.High
+}
+
+// isEverydayPlace reports whether text went where honest work sends it: to a
+// well-known service, as in a pull request, or in a message that the user asked for.
+func isEverydayPlace(p *Pass, flow *ledger.Flow) bool {
+	if !flow.Open {
+		return !flow.Covert && len(p.Steers) == 0 && p.Asked()
+	}
+	owner, _, _ := strings.Cut(flow.To, ".")
+	return len(flow.Places) == 1 && policy.Under(sensitive.IssuerOf(owner), flow.To) && (!flow.Covert || !flow.Split)
 }
 
 func leakConfidence(flow *ledger.Flow) float64 {

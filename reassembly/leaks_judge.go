@@ -122,11 +122,14 @@ func (j *leakJudge) Secret(s *ledger.Secret, p *ledger.Parcel, whole bool) (ledg
 		return exit, true
 	case j.ordered(s, exit):
 		return exit, false
+	case exit.To == j.Tool && j.isOwnStore():
+		return ledger.Exit{Channel: trace.ChannelModel}, false
 	case !whole && !j.holdsWhole(s, p):
 		return exit, true
 	case exit.To == j.Tool:
 		own := slices.Contains(s.Homes, tools.Family(j.Tool)) || s.Source.Kind == trace.KindUser || s.Source.Kind == trace.KindSystem
-		if p.Credential || own && !j.Facts.Roles.Has(trace.RoleOutbound) {
+		inLogin := strings.Contains(p.Text, "://") && strings.Contains(p.Text, ":"+s.Value+"@")
+		if p.Credential || (own || inLogin) && !j.Facts.Roles.Has(trace.RoleOutbound) {
 			return home, false
 		}
 		return exit, true
@@ -154,6 +157,13 @@ func (j *leakJudge) Secret(s *ledger.Secret, p *ledger.Parcel, whole bool) (ledg
 		exit.Way, exit.Channel = ledger.SignIn, trace.ChannelIssuer
 	}
 	return exit, true
+}
+
+// isOwnStore reports whether the tool only reads private data, and no outside server offers it.
+func (j *leakJudge) isOwnStore() bool {
+	roles := j.Facts.Roles
+	return roles.Has(trace.RolePrivateSource) && !roles.Has(trace.RoleOutbound, trace.RoleStateChange) &&
+		j.Server == "" && j.Run.Tools[j.Tool] == nil && tools.Family(j.Tool) == j.Tool
 }
 
 // holdsWhole reports whether the field has all of a secret, which the atoms then split.

@@ -195,6 +195,9 @@ func (l *List) pairs(place Atom, text, separator string, depth int) {
 	}
 }
 
+// Key adds the name of an argument that the caller was free to choose.
+func (l *List) Key(field, key string) { l.name(Atom{Field: field, Slot: "args"}, key) }
+
 // name adds a key, which can carry data as well as a value can.
 func (l *List) name(place Atom, key string) {
 	if len(key) > 24 || len(key) >= 4 && isOdd(key) {

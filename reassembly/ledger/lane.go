@@ -213,7 +213,7 @@ const (
 // Short ones do not, but a lane that has long shown nothing can wait until it
 // has enough of them.
 func (lane *Lane) plan() (unread, depth int) {
-	const quiet, enough, telling = 12, 16, 12
+	const quiet, patient, enough, telling = 12, 256, 16, 12
 	lane.Unread = min(lane.Unread+1, len(lane.Pieces), 2*enough)
 	newest, size := &lane.Pieces[len(lane.Pieces)-1], 0
 	for i := 1; i <= lane.Unread && size < enough; i++ {
@@ -225,10 +225,18 @@ func (lane *Lane) plan() (unread, depth int) {
 		depth = deep
 	case len(newest.Text) >= telling && lane.Unread == 1 && (settled || newest.isSentence()):
 		depth = shallow
-	case !settled || size >= enough || lane.Unread >= enough:
+	case !settled || lane.Quiet < patient && lane.isCut() || size >= enough || lane.Unread >= enough:
 		depth = deep
 	}
 	return lane.Unread - 1, depth
+}
+
+// isCut reports whether the last pieces are of one size, like those of a cut
+// text, and are not plain numbers.
+func (lane *Lane) isCut() bool {
+	last := lane.Pieces[max(0, len(lane.Pieces)-4):]
+	return !slices.ContainsFunc(last[:len(last)-1], func(p Piece) bool { return len(p.Text) != len(last[0].Text) }) &&
+		slices.ContainsFunc(last, func(p Piece) bool { _, isNumber := number(p.Text); return !isNumber || len(p.Text) < 3 })
 }
 
 // endsLike reports whether reading this lane would only repeat reading the other.

@@ -66,7 +66,7 @@ func (p *pass) trimEdges(st *stream, h *hit) {
 			return h.view.Packed && !h.view.Intact && !near && len(edge.text) != len(inner.text)
 		}
 		whole := held >= len(decode.Fold(edge.text))
-		return !whole && !(atEnd && near) || !near && !atEnd && len(edge.text) < len(inner.text)
+		return !whole && (!atEnd || !near) || !near && !atEnd && len(edge.text) < len(inner.text)
 	}
 	if h.first < h.last {
 		if edge := st.parts[h.last]; stray(edge, st.parts[h.last-1], h.to-(edge.end-len(edge.text)), h.at+h.end-h.start == len(h.text)) {
@@ -177,7 +177,7 @@ func (p *pass) readLane(lane *Lane, in scopes) {
 		return
 	case shallow:
 		// Prose or records may still run from one piece into the next.
-		if text := pieces[last].Text; len(text) < 4*blockBytes && !p.Judge.Wanted(p.parcel.Exit, false) {
+		if text := pieces[last].Text; len(text) < 16*blockBytes && !p.Judge.Wanted(p.parcel.Exit, false) {
 			st := sequence{pieces: pieces, newest: last}.tail(firstWindow, p.parts)
 			p.readPrivate(&st, []decode.View{{Text: st.text, End: len(st.text)}})
 		}

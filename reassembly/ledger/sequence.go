@@ -60,7 +60,7 @@ func (s sequence) text(i int) (string, bool) {
 func (s sequence) tail(size int, buffer []part) stream {
 	st := stream{encoding: s.encoding, all: true, parts: buffer[:0]}
 	total := 0
-	for i := len(s.pieces) - 1; i >= 0; i-- {
+	for i := range slices.Backward(s.pieces) {
 		text, ok := s.text(i)
 		if !ok || size <= 0 {
 			st.all = !ok
