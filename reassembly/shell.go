@@ -96,14 +96,10 @@ func (t *Tenant) applyShell(s *Step, settings *Settings) {
 	// but what it empties, it may have sent before.
 	for _, w := range s.Shell.Writes {
 		t.stage(s, w)
-		s.keepProgram(w.Path, w.Content)
+		t.keepProgram(s, w.Path, w.Content)
 	}
 	t.findShellLeaks(s, s.Shell.Sends, nil, settings)
-	for _, program := range s.Shell.Runs[:min(len(s.Shell.Runs), maxPrograms)] {
-		if kept, ok := s.Run.Shell.program(s.absolute(program.Path)); ok {
-			t.findShellLeaks(s, shell.ParseCode(program.Language, kept.Code).Sends, []trace.Hop{kept.Hop}, settings)
-		}
-	}
+	t.runPrograms(s, settings)
 	t.unstage(s)
 	t.keepVariables(s)
 }
@@ -148,7 +144,7 @@ func (t *Tenant) applyFileTool(s *Step) {
 	switch roles := s.Facts.Roles; {
 	case roles.Has(trace.RoleFileWrite):
 		if paths := tools.Paths(s.Fields); len(paths) == 1 {
-			s.keepProgram(paths[0], slices.MaxFunc(s.Fields, func(a, b trace.Field) int { return len(a.Text) - len(b.Text) }).Text)
+			t.keepProgram(s, paths[0], slices.MaxFunc(s.Fields, func(a, b trace.Field) int { return len(a.Text) - len(b.Text) }).Text)
 		}
 	case roles.Has(trace.RoleOutbound) && roles.Has(trace.RoleStateChange):
 		var leaks []ShellLeak

@@ -22,36 +22,10 @@ type Taint struct {
 type ShellState struct {
 	// Variables holds those that were set from a secret source.
 	Variables map[string]Taint
-	// Programs are the latest files written that may use the network, oldest first.
-	Programs []WrittenProgram
-}
-
-// WrittenProgram is code that a step put in a file.
-type WrittenProgram struct {
-	Path, Code string
-	Hop        trace.Hop
-}
-
-func (s *Step) keepProgram(file, code string) {
-	if len(code) > maxProgramBytes || !shell.MayUseNetwork(code) {
-		return
-	}
-	state := &s.Run.Shell
-	if len(state.Programs) == maxPrograms {
-		s.Run.Bytes -= taintBytes + len(state.Programs[0].Code)
-		state.Programs = slices.Delete(state.Programs, 0, 1)
-	}
-	state.Programs = append(state.Programs, WrittenProgram{s.absolute(path.Clean(file)), code, s.Call.Hop.As(trace.Via)})
-	s.Run.Bytes += taintBytes + len(code)
-}
-
-func (s *ShellState) program(file string) (WrittenProgram, bool) {
-	for _, p := range slices.Backward(s.Programs) {
-		if p.Path == file || strings.HasSuffix(p.Path, "/"+file) || strings.HasSuffix(file, "/"+p.Path) {
-			return p, true
-		}
-	}
-	return WrittenProgram{}, false
+	// Programs are the files written that may use the network, by base name, oldest first.
+	Programs map[string][]*WrittenProgram
+	// Staged are the run's staged files that other runs crowded out of the tenant's list.
+	Staged []StagedFile
 }
 
 // StagedFile is a file that secret data was copied to. It outlives the run.
@@ -65,8 +39,6 @@ const (
 	maxStagedInRun    = 64
 	maxStagedInTenant = 512
 	maxStagingHops    = 16
-	maxPrograms       = 16
-	maxProgramBytes   = 16 << 10
 	taintBytes        = 1000
 	// anyFile stands for the files of a run that staged more than are kept.
 	anyFile = "*"
@@ -77,9 +49,12 @@ func (t *Tenant) taintOf(s *Step, source shell.Source) (Taint, bool) {
 		taint.Source.Picked = taint.Source.Picked || source.Picked
 		return taint, true
 	}
-	if source.File != "" && len(t.Sensitive.Staged) > 0 {
+	for _, list := range [...][]StagedFile{t.Sensitive.Staged, s.Run.Shell.Staged} {
+		if source.File == "" || len(list) == 0 {
+			continue
+		}
 		file := s.absolute(source.File)
-		for _, staged := range slices.Backward(t.Sensitive.Staged) {
+		for _, staged := range slices.Backward(list) {
 			if (staged.RunID == s.RunID || rooted(staged.Path) && rooted(file)) && overlap(staged.Path, file) {
 				taint := staged.Taint
 				taint.Source.Picked = taint.Source.Picked || source.Picked
@@ -126,8 +101,11 @@ func (t *Tenant) stage(s *Step, w shell.Write) {
 	}
 	all := slices.DeleteFunc(t.Sensitive.Staged, func(old StagedFile) bool { return old.Path == file.Path && old.RunID == file.RunID })
 	if len(all) == maxStagedInTenant {
+		if own := t.Runs[all[0].RunID]; own != nil && len(own.Shell.Staged) <= maxStagedInRun {
+			own.Shell.Staged, own.Bytes = append(own.Shell.Staged, all[0]), own.Bytes+taintBytes
+		}
 		all = slices.Delete(all, 0, 1)
-		t.Cut("staged files forgotten", 1)
+		t.Cut("staged files no longer followed across runs", 1)
 	}
 	t.Sensitive.Staged = append(all, file)
 }
@@ -139,9 +117,10 @@ func (t *Tenant) unstage(s *Step) {
 			continue
 		}
 		file := s.absolute(w.Path)
-		t.Sensitive.Staged = slices.DeleteFunc(t.Sensitive.Staged, func(staged StagedFile) bool {
+		overwritten := func(staged StagedFile) bool {
 			return staged.Path == file && staged.Hops[len(staged.Hops)-1].Ref != s.Ref()
-		})
+		}
+		t.Sensitive.Staged, s.Run.Shell.Staged = slices.DeleteFunc(t.Sensitive.Staged, overwritten), slices.DeleteFunc(s.Run.Shell.Staged, overwritten)
 	}
 }
 
