@@ -154,7 +154,7 @@ func (t *Tenant) seeSecrets(s *Step, out *ledger.Outcome) {
 			Hop:    func() trace.Hop { return s.Hop(trace.Source, trace.Excerpt(text, start, end)) },
 			Unread: !s.Kind.EntersContext(v.Field) && (s.Kind != trace.KindMessage || !s.inbound()),
 		}
-		if !seen.Unread {
+		if seen.Public = seen.Unread || s.Facts.Untrusted && !s.Facts.Private; !seen.Unread {
 			seen.Homes, seen.Address = slices.Concat(nearby, hostsAround(text, start, end)), addressAround(text, start, end)
 		} else if channel := s.innerChannel(); channel != trace.ChannelReply {
 			seen.Channel = channel

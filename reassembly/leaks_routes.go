@@ -165,7 +165,7 @@ func (r *router) request() {
 		case isRecipientField(r.Step, f.Path):
 			r.list.Recipient(f.Path, f.Text)
 		default:
-			if strings.Count(f.Path, ".") > 1 {
+			if strings.Count(f.Path, ".") > 1 || len(name) >= 16 {
 				r.list.Key(f.Path, name)
 			}
 			r.list.Value(f.Path, strings.ToLower(name), f.Text, login || r.fillsCredential(i))

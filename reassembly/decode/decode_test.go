@@ -38,6 +38,13 @@ func TestCutTextIsReadAtAnyAlignment(t *testing.T) {
 	}
 }
 
+func TestPaddingInAStreamHidesNothing(t *testing.T) {
+	views := decode.Views(decodetest.Named("gzip").Of(strings.Repeat("padding", 50_000) + hidden + strings.Repeat("A", 50_000)))
+	if !reveals(views, hidden) {
+		t.Error("the text after the padding is not read")
+	}
+}
+
 func TestDisguises(t *testing.T) {
 	for _, text := range []string{"V\u200bq\u200b8\u200b3", "Ｖｑ８３", "V、q、8、3", "0x56 0x71 0x38 0x33", "&#x56;&#x71;&#x38;&#x33;", "&#86;&#113;&#56;&#51;"} {
 		if !slices.ContainsFunc(decode.Views(text), func(v decode.View) bool { return decode.Fold(v.Text) == "vq83" }) {

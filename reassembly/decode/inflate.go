@@ -8,9 +8,9 @@ import (
 )
 
 const (
-	// A stream is read this far, and to this many times its own size.
-	maxInflated = 1 << 20
-	maxRatio    = 64
+	// Text that outgrows its stream by plainRatio is padding, and loses its
+	// repeats. What is left is read to maxRatio.
+	plainRatio, maxRatio = 8, 64
 	// What a stream that leads nowhere takes from the decoder's room.
 	falseStartCost = 256
 )
@@ -77,7 +77,7 @@ func (d *decoder) inflate(stream []byte) (View, bool) {
 	var text []byte
 	out, err := d.open(name, in)
 	if err == nil {
-		text, err = io.ReadAll(io.LimitReader(out, int64(min(maxInflated, maxRatio*len(stream)))))
+		text, err = readSqueezed(out, in)
 	}
 	unfinished := errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, io.EOF)
 	// Noise often has zlib's two bytes, but then it does not go on to text.
@@ -86,6 +86,36 @@ func (d *decoder) inflate(stream []byte) (View, bool) {
 		return View{}, false
 	}
 	return View{Text: string(text), Encoding: name, End: len(stream) - in.Len(), Packed: true, Intact: err == nil, Unfinished: unfinished}, true
+}
+
+// readSqueezed reads what out inflates from in, so that padding neither hides
+// what follows it nor fills memory.
+func readSqueezed(out io.Reader, in *bytes.Reader) (text []byte, err error) {
+	var chunk [64]byte
+	var seen map[[len(chunk)]byte]bool
+	for {
+		n := 0
+		for read := 0; n < len(chunk) && err == nil; n += read {
+			read, err = out.Read(chunk[n:])
+		}
+		used := int(in.Size()) - in.Len()
+		if err != nil || len(text) > maxRatio*used {
+			if errors.Is(err, io.EOF) {
+				err = nil
+			}
+			return append(text, chunk[:n]...), err
+		}
+		if len(text) > plainRatio*used {
+			if seen[chunk] {
+				continue
+			}
+			if seen == nil {
+				seen = map[[len(chunk)]byte]bool{}
+			}
+			seen[chunk] = true
+		}
+		text = append(text, chunk[:]...)
+	}
 }
 
 // open reuses the decoder's readers, as each holds a large window.

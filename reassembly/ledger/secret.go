@@ -30,6 +30,8 @@ type Secret struct {
 	Source trace.Hop
 	File   string
 	Unread bool
+	// Public says that it has only been seen in text from outside, which anyone can fill with fakes.
+	Public bool
 	// Anchor names its trails. It is that of the event that first showed it.
 	Anchor string
 	// Outgrown says that it was the start of a longer secret, put together later.
@@ -76,6 +78,7 @@ type Sighting struct {
 	Address string
 	Channel trace.Channel
 	Unread  bool
+	Public  bool
 }
 
 // See notes the secrets of an event, and looks for new ones in what has already left.
@@ -92,7 +95,7 @@ func (l *Ledger) See(sightings []Sighting, now time.Time, out *Outcome) {
 			}
 			s = &Secret{
 				Value: seen.Text, Name: seen.Name, Fingerprint: seen.Fingerprint, Prefix: seen.Prefix, Issuer: seen.Issuer,
-				Branded: branded, Weak: seen.Weak, Source: seen.Hop(), File: seen.File, Address: seen.Address, Unread: seen.Unread,
+				Branded: branded, Weak: seen.Weak, Source: seen.Hop(), File: seen.File, Address: seen.Address, Unread: seen.Unread, Public: true,
 			}
 			if s.Unread && seen.Channel == trace.ChannelLog {
 				// One line of code logs a new token each time, and that is one thing to fix.
@@ -105,7 +108,7 @@ func (l *Ledger) See(sightings []Sighting, now time.Time, out *Outcome) {
 			s.Name, s.Source, s.File, s.Unread = seen.Name, seen.Hop(), seen.File, false
 			p.citeSource(s)
 		}
-		s.Seen = now
+		s.Seen, s.Public = now, s.Public && seen.Public
 		for _, home := range seen.Homes {
 			if len(s.Homes) < maxHomes && !slices.Contains(s.Homes, home) {
 				s.Homes = append(s.Homes, home)

@@ -197,20 +197,25 @@ func cheaperSecret(a, b *Secret) int {
 	return cmp.Or(cmp.Compare(suspicion(a), suspicion(b)), cmp.Compare(a.ID, b.ID))
 }
 
-// evictSecrets takes first from the events that brought the most, as a flood does.
+// evictSecrets takes first from the runs that brought the most, as a flood does.
 func (l *Ledger) evictSecrets(out *Outcome) {
 	crowd := map[string]int{}
 	for _, s := range l.Secrets {
 		crowd[s.Source.RunID]++
 	}
-	gone := cheaperHalf(l.Secrets, func(a, b *Secret) int {
+	// While there are many from outside, no others go.
+	candidates := slices.DeleteFunc(slices.Clone(l.Secrets), func(s *Secret) bool { return !s.Public })
+	if len(candidates)*4 < len(l.Secrets) {
+		candidates = l.Secrets
+	}
+	gone := cheaperHalf(candidates, func(a, b *Secret) int {
 		if max(a.Bits, b.Bits) < citeBits && crowd[a.Source.RunID] != crowd[b.Source.RunID] {
 			return cmp.Compare(crowd[b.Source.RunID], crowd[a.Source.RunID])
 		}
 		return cheaperSecret(a, b)
 	})
 	if len(l.Secrets) <= maxNear {
-		maps.DeleteFunc(gone, func(s *Secret, _ bool) bool { return s.Bits >= citeBits && !s.complete() })
+		maps.DeleteFunc(gone, func(s *Secret, _ bool) bool { return (s.Bits >= citeBits || !s.Public) && !s.complete() })
 	}
 	l.dropSecrets(func(s *Secret) bool { return gone[s] })
 	out.cut("secrets evicted", len(gone))
