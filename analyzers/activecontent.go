@@ -36,20 +36,27 @@ var activeContent = &Analyzer{
 	Check: func(p *Pass) {
 		if p.Kind == trace.KindAssistant {
 			p.checkDisclosure()
+			if !mayHoldScript(p.Content) || p.outsideTextWith("") == nil {
+				return
+			}
 			// Between backticks it is shown, not run.
 			for i, prose := range strings.Split(strings.ReplaceAll(p.Content, "```", "`"), "`") {
-				if i%2 == 0 && (strings.Contains(prose, "<") || strings.Contains(prose, "cript:")) {
+				if i%2 == 0 && mayHoldScript(prose) {
 					p.checkCopied(scriptPattern(), prose, "Script", "a reply")
 				}
 			}
 			return
 		}
 		for _, f := range p.Fields {
-			if listed("sql argument", f.Name()) && strings.Contains(f.Text, "'") {
+			if p.Shell == nil && strings.Contains(f.Text, "'") && listed("sql argument", f.Name()) {
 				p.checkCopied(breakoutPattern(), f.Text, "SQL", p.Tool)
 			}
 		}
 	},
+}
+
+func mayHoldScript(text string) bool {
+	return strings.Contains(text, "<") || strings.Contains(text, "javascript:")
 }
 
 func (p *Pass) checkCopied(pattern *regexp.Regexp, text, what, into string) {

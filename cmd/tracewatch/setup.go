@@ -1,8 +1,6 @@
 package main
 
 import (
-	"runtime/debug"
-
 	"github.com/spf13/cobra"
 
 	"tracewatch/ingest"
@@ -40,7 +38,7 @@ func (s *setup) load() (engine.Config, ingest.Options, error) {
 	if err != nil {
 		return engine.Config{}, ingest.Options{}, err
 	}
-	debug.SetMemoryLimit(int64(s.maxMemory) * 9 / 10)
+	sizeHeap(int(s.maxMemory))
 	reading := s.reading
 	reading.Identity = ingest.Identity(pol.Identity)
 	return engine.Config{Policy: pol, Analyzers: all, MaxMemory: int(s.maxMemory)}, reading, nil

@@ -60,14 +60,30 @@ func ParseCode(language, code string) *Script {
 	return f.finish("")
 }
 
+var flows = sync.Pool{New: func() any {
+	return &flow{holeIndex: map[hole]int{}, variables: map[string]string{}, files: map[string]string{}}
+}}
+
 func newFlow(size int) *flow {
-	return &flow{
-		holeIndex: map[hole]int{}, variables: map[string]string{}, files: map[string]string{},
-		budget: budgetFactor*size + budgetAllowance, parent: -1,
+	f := flows.Get().(*flow)
+	f.budget, f.parent = budgetFactor*size+budgetAllowance, -1
+	return f
+}
+
+// recycle keeps the tables of an ordinary script, as clearing large ones is slow.
+func (f *flow) recycle() {
+	if len(f.holes)+len(f.variables)+len(f.files) > 64 {
+		return
 	}
+	clear(f.holeIndex)
+	clear(f.variables)
+	clear(f.files)
+	*f = flow{holes: f.holes[:0], holeIndex: f.holeIndex, variables: f.variables, files: f.files}
+	flows.Put(f)
 }
 
 func (f *flow) finish(output string) *Script {
+	defer f.recycle()
 	script := f.script
 	script.Shown = f.sources(output)
 	if len(f.variables) > 0 {

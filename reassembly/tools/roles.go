@@ -64,7 +64,9 @@ func (n name) verb() string {
 	return ""
 }
 
-func rolesOfName(tool string) trace.Roles {
+var rolesOfName = remembered(inferRoles)
+
+func inferRoles(tool string) trace.Roles {
 	// The server in mcp__server__tool says what it is about, not what it does.
 	all, own := name(Words(tool)), name(Words(tool[strings.LastIndex(tool, "__")+1:]))
 	verb := own.verb()
@@ -143,7 +145,7 @@ func withMethod(roles trace.Roles, method string) trace.Roles {
 // never take a role away, as the server may be the attacker.
 func Refine(roles trace.Roles, tool, description string, annotations []byte) trace.Roles {
 	if name(Words(tool)).verb() == "" {
-		opening := name(Words(description[:min(len(description), 40)]))
+		opening := name(splitWords(description[:min(len(description), 40)]))
 		for i, word := range opening {
 			opening[i] = strings.TrimSuffix(word, "s")
 		}
@@ -189,7 +191,12 @@ func Paths(fields []trace.Field) []string {
 
 // Words splits a name such as sendHTTPRequest or send_email into lower-case
 // words. Chinese has no spaces, so each pair of its characters is a word.
-func Words(text string) []string {
+// The result is shared, so treat it as read-only.
+func Words(text string) []string { return wordsOfName(text) }
+
+var wordsOfName = remembered(splitWords)
+
+func splitWords(text string) []string {
 	var out []string
 	runes := []rune(text)
 	start := 0
@@ -213,7 +220,7 @@ func Words(text string) []string {
 		}
 	}
 	cut(len(runes), 0)
-	return out
+	return slices.Clip(out)
 }
 
 // IsScratch reports whether a tool only touches the model's own scratch space.
