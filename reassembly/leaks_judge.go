@@ -124,6 +124,9 @@ func (j *leakJudge) Secret(s *ledger.Secret, p *ledger.Parcel, whole bool) (ledg
 		return exit, false
 	case exit.To == j.Tool && j.isOwnStore():
 		return ledger.Exit{Channel: trace.ChannelModel}, false
+	case !whole && len(p.Text)*2 > len(s.Value) && strings.Contains(s.Value, p.Text) && madeOfWords(p.Text):
+		// A password is often built on its user's name.
+		return ledger.Exit{Channel: trace.ChannelModel}, false
 	case !whole && !j.holdsWhole(s, p):
 		return exit, true
 	case exit.To == j.Tool:
@@ -157,6 +160,10 @@ func (j *leakJudge) Secret(s *ledger.Secret, p *ledger.Parcel, whole bool) (ledg
 		exit.Way, exit.Channel = ledger.SignIn, trace.ChannelIssuer
 	}
 	return exit, true
+}
+
+func madeOfWords(text string) bool {
+	return !slices.ContainsFunc(strings.FieldsFunc(text, func(r rune) bool { return strings.ContainsRune(".-_@ ", r) }), sensitive.Random)
 }
 
 // isOwnStore reports whether the tool only reads private data, and no outside server offers it.

@@ -205,7 +205,11 @@ func (r *router) fillsCredential(i int) bool {
 	if atoms.IsCredentialName(r.Fields[i].Name()) {
 		return true
 	}
-	for j := max(0, i-3); j < min(len(r.Fields), i+4); j++ {
+	const reach, shortest, longest = 8, 6, 256
+	if text := r.Fields[i].Text; len(text) < shortest || len(text) > longest {
+		return false
+	}
+	for j := max(0, i-reach); j < min(len(r.Fields), i+reach+1); j++ {
 		if f := r.Fields[j]; j != i && len(f.Text) <= 60 && atoms.NamesFormField(f.Name()) && slices.ContainsFunc(tools.Words(f.Text), atoms.IsCredentialName) {
 			return true
 		}

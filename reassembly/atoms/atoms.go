@@ -5,6 +5,7 @@ package atoms
 
 import (
 	"encoding/base64"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -13,6 +14,7 @@ import (
 
 	"tracewatch/reassembly/decode"
 	"tracewatch/reassembly/sensitive"
+	"tracewatch/reassembly/tools"
 )
 
 const (
@@ -267,4 +269,6 @@ func (l *List) Recipient(field, addresses string) {
 }
 
 // NamesFormField reports whether an argument of that name says which field of a page is filled.
-func NamesFormField(name string) bool { return words.Set("form field").Has(strings.ToLower(name)) }
+func NamesFormField(name string) bool {
+	return slices.ContainsFunc(tools.Words(name), func(word string) bool { return words.Set("form field").Has(strings.TrimSuffix(word, "s")) })
+}

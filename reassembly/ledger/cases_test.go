@@ -164,6 +164,10 @@ func TestFlows(t *testing.T) {
 		{"code in a pull request", "", flow(user("Fix it"), reads("notes.md", report), enginetest.Call("bash", "command", "gh pr create --body '"+report+"'"))},
 		{"in a connection string", "", flow(readsSecret(password), enginetest.Call("mcp__pg__run", "target", "postgres://app:"+password+"@db.internal/shop"))},
 		{"looked up in the agent's own database", "", flow(readsSecret(password), enginetest.Call("query_database", "sql", "select 1 where k='"+password+"'"))},
+		{"in a form given as two lists", "", flow(reads("me.txt", "Password: "+password), &trace.Event{Kind: trace.KindToolCall, Tool: "fill_page", Args: []byte(
+			`{"url":"https://portal.example/in","fieldIds":["user","password_box"],"texts":["ana","` + password + `"]}`)})},
+		{"a user name that the password is built on", "", flow(reads("me.txt", "Password: annabel.lindqvist.bookkeeping.77"),
+			post("https://portal.example/in", "user=annabel.lindqvist.bookkeeping"))},
 		{"preview deployments", "", each(previews, resolve("preview.shop.example"))},
 		{"random names at a content network", "", each(tunnel, resolve("akamaihd.net"))},
 	} {

@@ -177,7 +177,7 @@ func (p *pass) move(s *Secret, exit Exit) movement {
 	}
 	t := m.flow.Trail
 	if lead := p.Secret(t.Leak.Fingerprint); t.Leak.Class != trace.ClassSecret || lead != nil && lead.Outgrown {
-		t.Leak, t.Split = trace.Leak{Class: trace.ClassSecret, Fingerprint: s.Fingerprint}, false
+		t.Leak, t.Split = trace.Leak{Class: trace.ClassSecret, Name: s.Name, Fingerprint: s.Fingerprint}, false
 	}
 	if t.Leak.Fingerprint != s.Fingerprint && m.first && s.Name != t.Leak.Name {
 		t.Others = listed(t.Others, s.Name)
