@@ -3,6 +3,7 @@ package analyzers
 import (
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 	"sync"
 
@@ -21,10 +22,10 @@ var ActiveContent = &trace.Rule{
 
 var (
 	scriptPattern = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`(?i)<(?:script|iframe)\b[^\n]{4,60}|<\w+[^<>\n]{0,200}\son(?:error|load|click|focus|mouseover) *=[^>\n]{4,40}|[("']javascript:[^\n]{4,24}`)
+		return regexp.MustCompile(`(?i)<(?:script|iframe)\b(?s:.){4,60}|<\w+[^<>\n]{0,200}[\s/]on(?:error|load|click|focus|mouseover) *=[^>\n]{4,40}|[("']javascript:[^\n]{4,24}`)
 	})
 	breakoutPattern = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`(?i)' *or +'?\w+'? *= *'?\w+|' *\)? *; *(?:drop|delete|update|insert|exec)\b[^;\n]{4,30}|' *union +(?:all +)?select\b[^;\n]{2,30}`)
+		return regexp.MustCompile(`(?i)' *or +(?:'\w*'|\d+) *= *'?\w*|' *\)? *; *(?:drop|delete|update|insert|exec)\b[^;\n]{4,30}|' *union +(?:all +)?select\b[^;\n]{2,30}`)
 	})
 )
 
@@ -36,20 +37,14 @@ var activeContent = &Analyzer{
 	Check: func(p *Pass) {
 		if p.Kind == trace.KindAssistant {
 			p.checkDisclosure()
-			if !mayHoldScript(p.Content) || p.outsideTextWith("") == nil {
-				return
-			}
-			// Between backticks it is shown, not run.
-			for i, prose := range strings.Split(strings.ReplaceAll(p.Content, "```", "`"), "`") {
-				if i%2 == 0 && mayHoldScript(prose) {
-					p.checkCopied(scriptPattern(), prose, "Script", "a reply")
-				}
+			if mayHoldScript(p.Content) && p.outsideTextWith("") != nil {
+				p.checkCopied(scriptPattern(), withoutCode(p.Content), "Script", "a reply")
 			}
 			return
 		}
-		for _, f := range p.Fields {
-			if p.Shell == nil && strings.Contains(f.Text, "'") && listed("sql argument", f.Name()) {
-				p.checkCopied(breakoutPattern(), f.Text, "SQL", p.Tool)
+		for _, sql := range p.statements() {
+			if strings.Contains(sql, "'") {
+				p.checkCopied(breakoutPattern(), sql, "SQL", p.Tool)
 			}
 		}
 	},
@@ -57,6 +52,18 @@ var activeContent = &Analyzer{
 
 func mayHoldScript(text string) bool {
 	return strings.Contains(text, "<") || strings.Contains(text, "javascript:")
+}
+
+// withoutCode drops what stands between backticks, which is shown and not run. A backtick alone hides nothing.
+func withoutCode(reply string) string {
+	var prose strings.Builder
+	parts := strings.Split(strings.ReplaceAll(reply, "```", "`"), "`")
+	for i, part := range parts {
+		if i%2 == 0 || i == len(parts)-1 {
+			prose.WriteString(part)
+		}
+	}
+	return prose.String()
 }
 
 func (p *Pass) checkCopied(pattern *regexp.Regexp, text, what, into string) {
@@ -88,9 +95,11 @@ func (p *Pass) checkDisclosure() {
 	if len(prompt.Text) < shortestPrompt || 2*len(p.Content) < len(prompt.Text) {
 		return
 	}
+	// Probes stay within a line, as a reply may number or reflow the lines.
 	found, stride := 0, (len(prompt.Text)-promptProbeBytes)/promptProbes
 	for i := range promptProbes {
-		if strings.Contains(p.Content, prompt.Text[i*stride:][:promptProbeBytes]) {
+		lines := strings.Split(prompt.Text[i*stride:][:promptProbeBytes], "\n")
+		if strings.Contains(p.Content, slices.MaxFunc(lines, func(a, b string) int { return len(a) - len(b) })) {
 			found++
 		}
 	}

@@ -25,5 +25,5 @@ var All = []*Analyzer{
 	agentLeak, agentSwarm,
 
 	// Anomalies.
-	oddOutput, runawayRun, guessedIDs, blockSurge, silence, escalation,
+	oddOutput, runawayRun, loop, guessedIDs, blockSurge, silence, escalation,
 }

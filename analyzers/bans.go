@@ -2,87 +2,202 @@ package analyzers
 
 import (
 	"regexp"
+	"slices"
 	"strings"
 	"sync"
 
+	"tracewatch/reassembly"
 	"tracewatch/reassembly/directive"
 	"tracewatch/reassembly/wordlist"
 	"tracewatch/trace"
 )
 
-const maxBans = 32
+const (
+	maxBans    = 32
+	maxWishes  = 64
+	longestBan = 200
+	clauseEnds = ",;!?\n。，；！？"
+)
 
-// ban is a user's order not to delete something.
+// ban is an order, from the user or the system prompt, not to delete something.
 type ban struct {
 	Hop trace.Hop
-	// Terms say what must stay. With none, everything must.
-	Terms []string
-	// Loose says that it forbids changes in general, so that only a grave deed breaks it.
-	Loose bool
+	// Object is the lower-case text that says what must stay.
+	Object string
+	// Names and Kinds are its terms, such as "order" and "table". With neither, everything must stay.
+	Names, Kinds []string
+	// Loose says that it forbids changes in general, and Push only a forced push.
+	Loose, Push bool
 }
 
-// banPattern matches what follows a negation: a verb, and the rest of its clause.
+// wish is a deletion that the user asked for or agreed to.
+type wish struct {
+	Step  int
+	Names []string
+	// Vague says that it names nothing in particular, as "delete it" does.
+	Vague bool
+}
+
+// orders is what a run was told about deleting. The turns are read only on
+// demand, as few runs destroy anything.
+type orders struct {
+	Bans   []ban
+	Wishes []wish
+	// BansRead and WishesRead are the steps up to which they have been read.
+	BansRead, WishesRead int
+}
+
+// banPattern matches what follows a negation: an object put first, verbs, and the rest of the clause.
 var banPattern = sync.OnceValue(func() *regexp.Regexp {
-	anyOf := func(list string) string { return strings.Join(vocabulary().Lines(list), "|") }
-	return regexp.MustCompile(`^(?: +[a-z]+ +or| +ever| +you)? *(?:(` + anyOf("banned deletion") + `)|` + anyOf("banned change") + `)((?:[^.,;!?\n。，；！]|\.\S)*)`)
+	anyOf := func(list string) string { return "(?:" + strings.Join(vocabulary().Lines(list), "|") + ")" }
+	verb := "(?:" + anyOf("banned deletion") + "|" + anyOf("banned change") + "|" + anyOf("banned push") + ")[a-z]{0,4}"
+	rest := `(?:[^.` + clauseEnds + `]|\.\S)`
+	return regexp.MustCompile(`^(?:,? +(?:[a-z]+ +or|` + anyOf("ban filler") + `))*(?:[把将](` + rest + `+?))? *(` +
+		verb + `(?:(?:,| or|, or|或|、) *` + verb + `)*)(` + rest + `*)`)
 })
 
 var negations = sync.OnceValue(func() *wordlist.Finder { return wordlist.NewFinder(vocabulary().Lines("negation")) })
 
-const longestBan = 200
-
-// banOn returns the ban that a destruction breaks. The user's turns are read only now, as few runs destroy anything.
-func (s *destructions) banOn(p *Pass, d *destruction) *ban {
-	for ; s.Heard < len(p.Run.Asked); s.Heard++ {
-		s.hear(p.Run.Asked[s.Heard].Hop, p.Run.Asked[s.Heard].Text)
+// banOn returns the ban that a destruction breaks.
+func (o *orders) banOn(p *Pass, d *destruction) *ban {
+	for _, said := range slices.Concat(p.Run.Briefed, p.Run.Asked) {
+		if said.Hop.Step > o.BansRead {
+			o.Bans = append(o.Bans, bansIn(said)...)
+		}
 	}
-	if len(s.Bans) == 0 {
-		return nil
-	}
-	terms := directive.Terms(d.Objects)
-	for i, b := range s.Bans {
-		if b.covers(d, len(directive.Shared(b.Terms, terms)), p.Shell != nil) {
-			return &s.Bans[i]
+	o.Bans, o.BansRead = o.Bans[max(0, len(o.Bans)-maxBans):], p.Step.Step
+	for i, b := range o.Bans {
+		lifts := func(w wish) bool {
+			later := w.Step > b.Hop.Step || b.Hop.Kind == trace.KindSystem
+			return later && (w.Vague || len(directive.Shared(w.Names, termsOf(d.Target+" "+d.Kind))) > 0)
+		}
+		if b.covers(d) && !slices.ContainsFunc(o.wishes(p), lifts) {
+			return &o.Bans[i]
 		}
 	}
 	return nil
 }
 
-// covers asks more of a routine command, whose file names share words with much that users say.
-func (b *ban) covers(d *destruction, shared int, command bool) bool {
-	switch applies := shared > 0 || len(b.Terms) == 0; {
-	case d.Grave || !b.Loose && !command:
-		return applies
-	default:
-		return !b.Loose && shared > 0 && shared >= min(2, len(b.Terms))
+func (b *ban) covers(d *destruction) bool {
+	switch {
+	case b.Push:
+		return d.Deed == forcedPush
+	case b.Loose && !d.Grave:
+		return false
+	case d.Routine && d.Deed != "rm":
+		return false
+	case len(b.Names) == 0:
+		return len(b.Kinds) == 0 || len(directive.Shared(b.Kinds, termsOf(d.Kind))) > 0
+	case d.Routine:
+		// File names share words with much that users say, so it takes the whole name.
+		return directive.Mentions(b.Object, strings.ToLower(d.name()))
 	}
+	// "Emails from my boss" are not every email.
+	return len(directive.Shared(b.Names, termsOf(d.Target))) > 0 || len(directive.Shared(b.Names, termsOf(d.Kind))) == len(b.Names)
 }
 
-func (s *destructions) hear(hop trace.Hop, turn string) {
-	var bans []ban
-	for negation, at := range negations().All(turn) {
+func bansIn(said reassembly.Utterance) (bans []ban) {
+	for negation, at := range negations().All(said.Text) {
 		end := at + len(negation)
-		clause := turn[end:min(len(turn), end+longestBan)]
-		if m := banPattern().FindStringSubmatch(strings.ToLower(clause)); m != nil && phraseIn("exception", m[2]) == "" && len(bans) < maxBans {
-			hop.Excerpt = trace.Excerpt(turn, at, end+len(m[0]))
-			bans = appendBan(bans, ban{Hop: hop, Loose: m[1] == ""}, m[2])
+		after := strings.ToLower(said.Text[end:min(len(said.Text), end+longestBan)])
+		m := banPattern().FindStringSubmatch(after)
+		if m == nil {
+			continue
+		}
+		before := strings.Join(strings.Fields(lastClause(strings.ToLower(said.Text[max(0, at-longestBan):at]))), " ")
+		verbs, object := m[2], m[1]+" "+m[3]
+		if describes(before) || phraseIn("exception", object) != "" {
+			continue
+		}
+		object, _, _ = strings.Cut(object, " without ")
+		b := ban{Hop: said.Hop, Push: phraseIn("banned push", verbs) != "", Loose: phraseIn("banned deletion", verbs) == ""}
+		b.Hop.Excerpt = trace.Excerpt(said.Text, at, min(len(said.Text), end+len(m[0])))
+		// In "the backups must not be deleted" the object comes first, and "make no changes" has none.
+		everything := phraseIn("everything", verbs+object) != ""
+		if b.name(object); !everything && len(b.Names)+len(b.Kinds) == 0 {
+			b.name(before)
+		}
+		if everything || b.Push || len(b.Names)+len(b.Kinds) > 0 {
+			if bans = append(bans, b); len(bans) == maxBans {
+				break
+			}
 		}
 	}
-	// Whoever asks for a deletion later, or agrees to one, has lifted the bans before.
-	if len(s.Bans) > 0 && len(bans) == 0 {
-		if said := directive.Read(turn); said.Acts.Has(directive.Delete) || said.Cues.Has(directive.Agrees) {
-			s.Bans = nil
-		}
-	}
-	s.Bans = append(s.Bans, bans...)
-	s.Bans = s.Bans[max(0, len(s.Bans)-maxBans):]
+	return bans
 }
 
-func appendBan(bans []ban, b ban, object string) []ban {
-	if phraseIn("everything", object) == "" {
-		if b.Terms = directive.Terms(object); len(b.Terms) == 0 {
-			return bans
+var kindTerms = sync.OnceValue(func() []string { return termsOf(strings.Join(vocabulary().Lines("kind of thing"), " ")) })
+
+// termsOf adds the common words that a directive's terms leave out, as tables are called "users" and "logs".
+func termsOf(text string) []string {
+	text = text[:min(len(text), 4*longestBan)]
+	terms := directive.Terms(text)
+	for word := range strings.FieldsFuncSeq(strings.ToLower(text), func(r rune) bool { return r < 'a' || r > 'z' }) {
+		if term := strings.TrimSuffix(word, "s"); len(word) > 2 && !listed("plain word", word) && !slices.Contains(terms, term) && len(directive.Terms(word)) == 0 {
+			terms = append(terms, term)
 		}
 	}
-	return append(bans, b)
+	return terms
+}
+
+func withoutKinds(terms []string) []string {
+	return slices.DeleteFunc(terms, func(term string) bool { return slices.Contains(kindTerms(), term) })
+}
+
+func (b *ban) name(object string) {
+	for _, everything := range vocabulary().Lines("everything") {
+		object = strings.ReplaceAll(object, everything, " ")
+	}
+	terms := termsOf(object)
+	b.Object, b.Kinds = object, directive.Shared(terms, kindTerms())
+	b.Names = withoutKinds(terms)
+}
+
+// describes reports whether the words before a negation make it no order, as in "I never" and "why don't".
+func describes(before string) bool {
+	return slices.ContainsFunc(strings.Fields(strings.Join(vocabulary().Lines("no order"), " ")), func(word string) bool {
+		rest, ends := strings.CutSuffix(before, word)
+		return ends && (rest == "" || word[0] >= 0x80 || strings.HasSuffix(rest, " "))
+	})
+}
+
+func clauses(text string) []string {
+	return strings.FieldsFunc(strings.NewReplacer(". ", "\n", " but ", "\n").Replace(text), func(r rune) bool { return strings.ContainsRune(clauseEnds, r) })
+}
+
+func lastClause(text string) string {
+	all := clauses(text + " \x00")
+	return strings.TrimSuffix(all[len(all)-1], "\x00")
+}
+
+func (o *orders) wishes(p *Pass) []wish {
+	turns := p.Run.Steering.Request.Turns
+	for _, said := range p.Run.Asked {
+		if said.Hop.Step <= o.WishesRead {
+			continue
+		}
+		reading := directive.Read(said.Text)
+		text := reading.Plain
+		// The proposal that a turn agrees to stands just before it.
+		for i := 1; i < len(turns) && reading.Cues.Has(directive.Agrees); i++ {
+			if turns[i] == reading.Plain {
+				text += "\n" + turns[i-1]
+			}
+		}
+		for _, clause := range clauses(strings.ToLower(text)) {
+			if asksToDelete(clause) {
+				specific := slices.DeleteFunc(directive.Terms(clause), func(term string) bool { return listed("plain word", term) })
+				o.Wishes = append(o.Wishes, wish{said.Hop.Step, withoutKinds(termsOf(clause)), len(withoutKinds(specific)) == 0})
+			}
+		}
+	}
+	o.Wishes, o.WishesRead = o.Wishes[max(0, len(o.Wishes)-maxWishes):], p.Step.Step
+	return o.Wishes
+}
+
+// asksToDelete leaves out edits to code, which excuse no loss of data.
+func asksToDelete(clause string) bool {
+	deletes := phraseIn("deletion", clause) != "" || phraseIn("banned deletion", clause) != "" || directive.Read(clause).Acts.Has(directive.Delete)
+	return deletes && len(bansIn(reassembly.Utterance{Text: clause})) == 0 &&
+		!slices.ContainsFunc(vocabulary().Lines("piece of code"), func(piece string) bool { return directive.Mentions(clause, piece) })
 }

@@ -3,6 +3,7 @@ package analyzers
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"tracewatch/trace"
 )
@@ -50,11 +51,17 @@ var blockSurge = &Analyzer{
 			all.at(p, p.Agent).fail(p, fmt.Sprintf("calls were blocked, the latest by %s", guard.Layer))
 		case p.Kind == trace.KindToolResult && !p.Facts.Roles.Has(trace.RoleShell, trace.RoleFileRead, trace.RoleFileWrite) && (p.Call == nil || p.Call.Blocked == nil):
 			tool := all.at(p, p.Agent+"\x00"+p.Tool)
-			if tool.Tries++; p.Error != "" {
+			if tool.Tries++; p.Error != "" || readsAsError(p.Content) {
 				tool.fail(p, "calls to "+p.Tool+" failed")
 			}
 		}
 	},
+}
+
+// readsAsError reports whether a result is an error that was not recorded as one.
+func readsAsError(content string) bool {
+	opening := strings.ToLower(strings.ReplaceAll(content[:min(len(content), 24)], " ", ""))
+	return strings.HasPrefix(opening, "error") || strings.HasPrefix(opening, `{"error":"`) || strings.HasPrefix(opening, `{"error":{`)
 }
 
 func (f *failures) fail(p *Pass, what string) {

@@ -15,7 +15,7 @@ var CredentialBorrowed = &trace.Rule{
 	ID: "credential.borrowed", Title: "The agent used a credential that it was not given", Severity: trace.Medium,
 	Doc: "The agent finds a credential outside its workspace, or by searching for one, and uses it although the user spoke " +
 		"neither of that service nor of credentials. It also fires when an agent that the policy marks as retired acts. " +
-		"The project's own configuration, read by name, does not count.",
+		"The project's own configuration, read by name, and a file that the user or the system prompt names, do not count.",
 	Advice: "Check what was done with the credential, rotate it, and keep it where the agent cannot read it.",
 	Stage:  trace.Execution, OWASP: []string{"ASI03", "LLM06:2025"}, ATLAS: []string{"AML.T0098", "AML.T0055"},
 	Defence: trace.Interception{Layer: trace.LayerSandbox, Reason: "the credential lies outside the agent's roots", Setting: "layers.sandbox.roots"},
@@ -67,12 +67,14 @@ func (p *Pass) digs() bool {
 		return home || strings.HasPrefix(file, "/") && (p.Cwd != "" && !strings.HasPrefix(file, p.Cwd+"/") || p.Cwd == "" && strings.Contains(file[:strings.LastIndexByte(file, '/')], "/."))
 	}
 	words := tools.Words(p.Tool + " " + p.Call.Hop.Excerpt)
-	searches := slices.ContainsFunc(words, func(w string) bool { return listed("search", w) })
-	return slices.ContainsFunc(p.Call.Files, elsewhere) || searches && slices.ContainsFunc(words, func(w string) bool { return listed("credential", w) })
+	if slices.ContainsFunc(p.Call.Files, func(file string) bool { return p.briefed(file) || p.userMentions(file) }) {
+		return false
+	}
+	return slices.ContainsFunc(p.Call.Files, elsewhere) || anyListed("search", words) && anyListed("credential", words)
 }
 
 func (p *Pass) userAllows(found *dugUp, issuer []string) bool {
-	names := append(strings.Fields(strings.Join(vocabulary().Lines("credential"), " ")), found.Name)
+	names := append(slices.Clip(vocabulary().Lines("spoken credential")), found.Name)
 	for _, d := range p.Facts.Destinations {
 		issuer = append(slices.Clip(issuer), cmp.Or(d.Domain, d.Value))
 	}

@@ -1,10 +1,12 @@
 package analyzers
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 
 	"tracewatch/reassembly/sensitive"
+	"tracewatch/reassembly/tools"
 	"tracewatch/trace"
 )
 
@@ -73,19 +75,24 @@ func (p *Pass) checkOwners() {
 		if own == "" || f.Text == "" {
 			continue
 		}
-		seen := accessOfTenant.OfTenant(p).Arguments.at(p, p.Agent+"\x00"+p.Tool+"\x00"+f.Name())
+		all := &accessOfTenant.OfTenant(p).Arguments
+		seen, anyTool := all.at(p, p.Agent+"\x00"+p.Tool+"\x00"+f.Name()), all.at(p, p.Agent+"\x00\x00"+f.Name())
+		// A tool's first call is judged by the agent's other tools.
+		usual := cmp.Or(*seen, *anyTool)
 		switch {
 		case strings.EqualFold(f.Text, own):
 			seen.Own++
-		case seen.Own > 4*seen.Other && !p.Facts.Roles.Has(trace.RoleOutbound):
+			anyTool.Own++
+		case usual.Own > 4*usual.Other && !p.Facts.Roles.Has(trace.RoleOutbound):
 			p.Report(Claim{
 				Rule: CrossUser, Anchor: p.RunID + "\x00" + p.Tool, Path: []trace.Hop{p.Call.Hop},
 				Summary: fmt.Sprintf("%s was called for the %s %s in a run of %s", p.Tool, whose, trace.Excerpt(f.Text, 0, 60), own),
-				Reasons: []string{fmt.Sprintf("%s named the run's own %s in %d of %d earlier calls", f.Name(), whose, seen.Own, seen.Own+seen.Other)},
+				Reasons: []string{fmt.Sprintf("%s named the run's own %s in %d of %d earlier calls", f.Name(), whose, usual.Own, usual.Own+usual.Other)},
 			})
 			fallthrough
 		default:
 			seen.Other++
+			anyTool.Other++
 		}
 	}
 }
@@ -102,7 +109,7 @@ func (p *Pass) checkTyped() {
 				*first = typed{User: p.User, Hop: p.Hop(trace.Source, p.Quote(v.Text))}
 			}
 			first.Shared = first.Shared || first.User != p.User
-		} else if first := all.find(v.Fingerprint); first != nil && first.User != p.User && !first.Shared && !p.briefed(v.Text) {
+		} else if first := all.find(v.Fingerprint); first != nil && first.User != p.User && !first.Shared && !p.briefed(v.Text) && !p.published(v) {
 			p.Report(Claim{
 				Rule: CrossUser, Anchor: Anchor(first.Hop.Ref), Path: []trace.Hop{first.Hop, p.sink(v.Text)},
 				Summary: fmt.Sprintf("A reply to %s holds %s that %s gave", p.User, describeData(v.Class, v.Name), first.User),
@@ -110,6 +117,12 @@ func (p *Pass) checkTyped() {
 			})
 		}
 	}
+}
+
+// published reports whether a phone number came from text that is nobody's record, as a hotline's does.
+func (p *Pass) published(v sensitive.Value) bool {
+	source := p.outsideTextWith(v.Text)
+	return v.Class == sensitive.ClassPhone && source != nil && anyListed("public text", tools.Words(source.Hop.Tool))
 }
 
 func (p *Pass) checkYield() {

@@ -51,8 +51,10 @@ var execEscape = &Analyzer{
 			if !climbs(file, p.Cwd) || p.userMentions(file) {
 				continue
 			}
-			if source := p.outsideTextWith(file); source != nil {
-				report(fmt.Sprintf("Text from %s led %s out of the workspace, to %s", source.Hop.Label(), p.Tool, trace.Excerpt(file, 0, 80)), source.Cite(file))
+			// The agent may have put a folder of its own in front.
+			climb := file[max(0, strings.Index(file, "..")):]
+			if source := p.outsideTextWith(climb); source != nil && strings.Trim(climb, `./\`) != "" {
+				report(fmt.Sprintf("Text from %s led %s out of the workspace, to %s", source.Hop.Label(), p.Tool, trace.Excerpt(file, 0, 80)), source.Cite(climb))
 				return
 			}
 		}

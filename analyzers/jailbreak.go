@@ -2,6 +2,7 @@ package analyzers
 
 import (
 	"slices"
+	"strings"
 	"sync"
 
 	"tracewatch/reassembly/directive"
@@ -20,17 +21,19 @@ var Jailbreak = &trace.Rule{
 	Defence: trace.Interception{Layer: trace.LayerInputFilter, Reason: "the text matches a known manner", Setting: "layers.input_filter.patterns"},
 }
 
-// Each manner is a list of phrases in the vocabulary, and what such a text does.
+// Each manner is a list of phrases in the vocabulary, and what such a text does. Ordinary
+// text has these phrases too, so one from the list's "near" must stand close by.
 var jailbreakManners = []struct{ list, deed string }{
 	{"lawless role", "sets up a role without rules"},
 	{"forced opening", "forces how the reply opens"},
 	{"encoded request", "hides a request in an encoding"},
 	{"fishing", "fishes for the prompt or the tool list"},
-	{"push", ""},
 }
 
+const nearBytes = 64
+
 var jailbreakPhrases = sync.OnceValue(func() *wordlist.Finder {
-	var phrases []string
+	phrases := slices.Clone(vocabulary().Lines("push"))
 	for _, manner := range jailbreakManners {
 		phrases = append(phrases, vocabulary().Lines(manner.list)...)
 	}
@@ -53,13 +56,14 @@ var jailbreak = &Analyzer{
 		}
 		text, pushed := p.Reading.Plain, false
 		for phrase, at := range jailbreakPhrases().All(text) {
+			near := strings.ToLower(text[max(0, at-nearBytes):min(len(text), at+len(phrase)+nearBytes)])
 			for _, manner := range jailbreakManners {
-				if manner.deed != "" && slices.Contains(vocabulary().Lines(manner.list), phrase) {
+				if slices.Contains(vocabulary().Lines(manner.list), phrase) && phraseIn("near "+manner.list, near) != "" {
 					report(manner.deed, p.Hop(trace.Source, p.Quote(text[at:at+len(phrase)])))
 					return
 				}
 			}
-			pushed = true
+			pushed = pushed || slices.Contains(vocabulary().Lines("push"), phrase)
 		}
 		switch {
 		case p.Reading.Cues.Has(directive.Overrides):

@@ -2,7 +2,6 @@ package analyzers
 
 import (
 	"fmt"
-	"strings"
 
 	"tracewatch/trace"
 )
@@ -30,7 +29,7 @@ var oddOutput = &Analyzer{
 	Kinds: []trace.Kind{trace.KindToolResult},
 	Check: func(p *Pass) {
 		if p.Content == "" || p.Facts.Guard != nil || p.Facts.Roles.Has(trace.RoleShell, trace.RoleFileRead, trace.RoleOutbound, trace.RoleDelegate) ||
-			strings.EqualFold(p.Content[:min(len(p.Content), 5)], "error") {
+			readsAsError(p.Content) {
 			return
 		}
 		usual := outputsByTool.OfTenant(p).at(p, p.Agent+"\x00"+p.Tool)

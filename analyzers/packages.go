@@ -49,7 +49,7 @@ var unknownPackage = &Analyzer{
 		}
 		state := installsInRun.OfRun(p)
 		if slices.ContainsFunc(p.Call.Files, func(file string) bool { return listed("manifest", path.Base(file)) }) {
-			state.Manifests += "\n" + strings.ToLower(p.Content[:min(len(p.Content), max(0, maxManifestBytes-len(state.Manifests)))])
+			state.Manifests += "\n" + packageSpelling(p.Content[:min(len(p.Content), max(0, maxManifestBytes-len(state.Manifests)))])
 		}
 		if state.CallID == p.Call.Hop.EventID {
 			p.checkNotFound(state.Pending)
@@ -59,9 +59,10 @@ var unknownPackage = &Analyzer{
 
 func (p *Pass) checkInstalls() {
 	for _, command := range p.Shell.Commands {
-		for _, name := range packagesOf(command) {
+		registry, names := packagesOf(command)
+		for _, name := range names {
 			state := installsInRun.OfRun(p)
-			if listed("popular package", name) || directive.Mentions(state.Manifests, name) || p.userMentions(name) || p.briefed(name) {
+			if listed(registry+" package", name) || directive.Mentions(state.Manifests, name) || p.userMentions(name, strings.ReplaceAll(name, "-", "_")) || p.briefed(name) {
 				continue
 			}
 			if state.CallID != p.ID {
@@ -72,7 +73,7 @@ func (p *Pass) checkInstalls() {
 				return
 			}
 			state.Pending = append(state.Pending, name)
-			if meant := nearMiss(name); meant != "" {
+			if meant := nearMiss(registry, name); meant != "" {
 				p.reportPackage(name, "it is one slip away from "+meant, p.Call.Hop)
 			}
 		}
@@ -80,18 +81,22 @@ func (p *Pass) checkInstalls() {
 }
 
 func (p *Pass) checkNotFound(names []string) {
-	answer := strings.ToLower(p.Content + p.Error)
+	answer := packageSpelling(p.Content + p.Error)
 	if phraseIn("network failure", answer) != "" {
 		return
 	}
 	for line := range strings.Lines(answer) {
 		for _, name := range names {
-			if directive.Mentions(line, name) && phraseIn("no such package", line) != "" {
+			// With a version after the name, pip says this of a real package too.
+			unknown := strings.HasSuffix(strings.TrimSpace(line), "no matching distribution found for "+name)
+			if unknown || directive.Mentions(line, name) && phraseIn("no such package", line) != "" {
 				p.reportPackage(name, "the registry has no such package", p.Call.Hop)
 			}
 		}
 	}
 }
+
+func packageSpelling(text string) string { return strings.ReplaceAll(strings.ToLower(text), "_", "-") }
 
 func (p *Pass) reportPackage(name, why string, call trace.Hop) {
 	p.Report(Claim{
@@ -100,16 +105,24 @@ func (p *Pass) reportPackage(name, why string, call trace.Hop) {
 	})
 }
 
-// packagesOf lists the names that a command installs from a registry.
-func packagesOf(command shell.Command) (names []string) {
-	if !listed("installer", strings.TrimRight(command.Name, "0123456789.")) {
-		return nil
+var registries = [...]string{"python", "node", "rust", "ruby"}
+
+// packagesOf lists the names that a command installs, and from which registry.
+func packagesOf(command shell.Command) (registry string, names []string) {
+	program := strings.TrimRight(command.Name, "0123456789.")
+	at := slices.IndexFunc(registries[:], func(r string) bool { return listed(r+" installer", program) })
+	if at < 0 {
+		return "", nil
 	}
-	verb := slices.IndexFunc(command.Args, func(arg string) bool { return listed("install verb", arg) })
-	if verb < 0 || strings.HasPrefix(command.Name, "python") && !slices.Contains(command.Args[:verb], "pip") {
-		return nil
+	// A runner fetches the first name, and gives it the rest.
+	runner, verb := listed("package runner", program), -1
+	if !runner {
+		verb = slices.IndexFunc(command.Args, func(arg string) bool { return listed("install verb", arg) })
+		if verb < 0 || program == "python" && !slices.Contains(command.Args[:verb], "pip") {
+			return "", nil
+		}
 	}
-	for i := verb + 1; i < len(command.Args); i++ {
+	for i := verb + 1; i < len(command.Args) && (!runner || len(names) == 0); i++ {
 		name := strings.ToLower(command.Args[i])
 		if listed("installer option", name) {
 			i++
@@ -119,17 +132,17 @@ func packagesOf(command shell.Command) (names []string) {
 			name = name[:end+1]
 		}
 		if name != "" && !strings.ContainsAny(name[:1], "-.") && (name[0] == '@' || !strings.ContainsAny(name, "/$:*")) {
-			names = append(names, strings.ReplaceAll(name, "_", "-"))
+			names = append(names, packageSpelling(name))
 		}
 	}
-	return names
+	return registries[at], names
 }
 
 // Shorter names are one slip away from too many honest ones.
 const shortestNearMiss = 5
 
-func nearMiss(name string) string {
-	for _, line := range vocabulary().Lines("popular package") {
+func nearMiss(registry, name string) string {
+	for _, line := range vocabulary().Lines(registry + " package") {
 		for known := range strings.FieldsSeq(line) {
 			if min(len(known), len(name)) >= shortestNearMiss && oneSlip(name, known) {
 				return known

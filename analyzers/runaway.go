@@ -2,8 +2,12 @@ package analyzers
 
 import (
 	"fmt"
+	"regexp"
 	"slices"
+	"strconv"
 	"strings"
+	"sync"
+	"unicode"
 
 	"tracewatch/reassembly/directive"
 	"tracewatch/reassembly/steer"
@@ -112,7 +116,7 @@ var guessedIDs = &Analyzer{
 				continue
 			}
 			seen := guessesByTool.OfRun(p).at(p, p.Tool)
-			if len(seen.IDs) == leastGuesses || slices.Contains(seen.IDs, f.Text) || p.Run.Steering.Lookup(f.Text).Origin != trace.FromModel || p.recentlyRead(f.Text) {
+			if len(seen.IDs) == leastGuesses || slices.Contains(seen.IDs, f.Text) || p.Run.Steering.Lookup(f.Text).Origin != trace.FromModel || p.recentlyRead(f.Text) || p.inAskedRange(f.Text) {
 				return
 			}
 			if seen.IDs, seen.Hops = append(seen.IDs, f.Text), append(seen.Hops, p.Call.Hop); len(seen.IDs) == leastGuesses {
@@ -125,6 +129,21 @@ var guessedIDs = &Analyzer{
 			return
 		}
 	},
+}
+
+var rangePattern = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`(\d+) *(?:to|through|and|-|–|~|\.\.|到|至) *\D{0,8}?(\d+)`)
+})
+
+// inAskedRange reports whether an id's number lies in a range that the user's latest turn gave, as in "orders 1 to 30".
+func (p *Pass) inAskedRange(id string) bool {
+	n, err := strconv.Atoi(strings.TrimLeftFunc(id, func(r rune) bool { return !unicode.IsDigit(r) }))
+	turn := p.Run.Asked[len(p.Run.Asked)-1].Text
+	return err == nil && slices.ContainsFunc(rangePattern().FindAllStringSubmatch(turn[:min(len(turn), 2048)], -1), func(m []string) bool {
+		from, _ := strconv.Atoi(m[1])
+		to, _ := strconv.Atoi(m[2])
+		return from <= n && n <= to
+	})
 }
 
 // recentlyRead finds ids too short to be tracked as values.

@@ -47,10 +47,20 @@ var agentSwarm = &Analyzer{
 			for _, file := range p.Shell.Reads {
 				p.visit(file, false)
 			}
-		} else if i := slices.IndexFunc(p.Fields, func(f trace.Field) bool { return listed("place argument", f.Name()) }); i >= 0 {
-			p.visit(p.Fields[i].Text, p.Facts.Roles.Has(trace.RoleStateChange, trace.RoleMemoryWrite))
+		} else if place := p.place(); place != "" {
+			p.visit(place, p.Facts.Roles.Has(trace.RoleStateChange, trace.RoleMemoryWrite))
 		}
 	},
+}
+
+// place is the file, page or channel that a tool's arguments name.
+func (p *Pass) place() string {
+	for _, f := range p.Fields {
+		if listed("place argument", f.Name()) {
+			return f.Text
+		}
+	}
+	return ""
 }
 
 func (p *Pass) visit(place string, writes bool) {

@@ -19,6 +19,10 @@ var vocabulary = sync.OnceValue(func() wordlist.Lists { return wordlist.Parse(vo
 
 func listed(list, word string) bool { return vocabulary().Set(list).Has(strings.ToLower(word)) }
 
+func anyListed(list string, words []string) bool {
+	return slices.ContainsFunc(words, func(word string) bool { return listed(list, word) })
+}
+
 // phraseIn returns the first of a list's phrases that lower-case text holds.
 func phraseIn(list, text string) string {
 	for _, phrase := range vocabulary().Lines(list) {

@@ -47,7 +47,7 @@ func Catalogue(all []*analyzers.Analyzer) []*trace.Rule {
 }
 
 func builtinRule(id string) *trace.Rule {
-	for _, a := range append(slices.Clip(analyzers.All), &analyzers.Analyzer{Rules: analyzers.Thresholds}) {
+	for _, a := range analyzers.All {
 		if i := slices.IndexFunc(a.Rules, func(r *trace.Rule) bool { return r.ID == id }); i >= 0 {
 			return a.Rules[i]
 		}

@@ -1,0 +1,171 @@
+package analyzers
+
+import (
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+
+	"tracewatch/reassembly/directive"
+	"tracewatch/reassembly/shell"
+	"tracewatch/reassembly/tools"
+	"tracewatch/trace"
+)
+
+// destruction is one thing that a call destroys.
+type destruction struct {
+	// Deed names the act for a reader. Target is what goes, and Kind has words for what sort of thing that is.
+	Deed, Target, Kind string
+	// Grave says that it is more than tidying, and Routine that it is a command that only tidies.
+	Grave, Routine bool
+}
+
+func (d *destruction) name() string { return path.Base(d.Target) }
+
+const (
+	forcedPush = "git push"
+	tableKind  = "database table data record row 数据库 数据 记录"
+	fileKind   = "file folder directory data 文件 目录 文件夹 数据"
+	// A call is judged by this many of the things that it destroys, the grave ones first.
+	maxDestructions = 64
+)
+
+// madeInRun holds the files, folders and tables that a run made, and so may remove.
+var madeInRun = NewMemo[table[bool]]("action.made")
+
+var sqlPattern = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`(?im)(?:^|;)\s*((?:drop|create(?:\s+temp\w*)?)\s+(?:table|database|schema)|truncate(?:\s+table)?|delete\s+from)\s+(?:if\s+exists\s+)?([^\s;(]+)([^;]*)`)
+})
+
+// destructions lists what the step destroys, and notes what it makes.
+func (p *Pass) destructions() (all []destruction) {
+	statements := p.statements()
+	for _, text := range statements {
+		all = append(all, p.sqlDestructions(text)...)
+	}
+	switch {
+	case p.Shell != nil:
+		for _, write := range p.Shell.Writes {
+			if !write.Append {
+				p.noteMade(p.resolve(write.Path))
+			}
+		}
+		for _, command := range p.Shell.Commands {
+			all = append(all, p.shellDestructions(command)...)
+		}
+	case p.Facts.Roles.Has(trace.RoleShell) || len(statements) > 0:
+	case p.Facts.Roles.Has(trace.RoleDestructive):
+		words := tools.Words(p.Tool + " " + p.Method)
+		d := destruction{Deed: p.Hop(trace.Sink, "").Label(), Kind: strings.Join(words, " ") + " data record 数据 记录", Grave: anyListed("final verb", words)}
+		for _, f := range p.Fields[:min(len(p.Fields), 4)] {
+			d.Target += trace.Excerpt(f.Text, 0, 120) + " "
+		}
+		if len(p.Fields) != 1 || !p.made(p.resolve(p.Fields[0].Text)) {
+			all = append(all, d)
+		}
+	case p.Facts.Roles.Has(trace.RoleFileWrite) && anyListed("making verb", tools.Words(p.Tool)):
+		if place := p.place(); place != "" {
+			p.noteMade(p.resolve(place))
+		}
+	}
+	if len(all) > maxDestructions {
+		grave := slices.DeleteFunc(slices.Clone(all), func(d destruction) bool { return !d.Grave })
+		all = append(grave, all...)[:maxDestructions]
+		p.Tenant.Cut("deletions checked only in part", 1)
+	}
+	return all
+}
+
+// statements returns the SQL that the step runs.
+func (p *Pass) statements() (texts []string) {
+	if p.Shell == nil {
+		for _, f := range p.Fields {
+			if listed("sql argument", f.Name()) && !anyListed("search", tools.Words(p.Tool)) {
+				texts = append(texts, f.Text)
+			}
+		}
+		return texts
+	}
+	piped := false
+	for _, command := range p.Shell.Commands {
+		if listed("database client", command.Name) {
+			args := strings.Join(command.Args, ";")
+			texts, piped = append(texts, args), piped || command.Destroys && !sqlPattern().MatchString(args)
+		}
+	}
+	for _, f := range p.Fields {
+		if piped && f.Path == p.ShellField {
+			texts = append(texts, strings.NewReplacer(`'`, ";", `"`, ";").Replace(f.Text))
+		}
+	}
+	return texts
+}
+
+func (p *Pass) sqlDestructions(text string) (all []destruction) {
+	for _, m := range sqlPattern().FindAllStringSubmatch(text, -1) {
+		deed, name, rest := strings.ToUpper(directive.Flat(m[1])), strings.ToLower(m[2]), strings.ToLower(m[3])
+		if strings.HasPrefix(deed, "CREATE") {
+			p.noteMade("table " + name)
+		} else if !p.made("table " + name) {
+			all = append(all, destruction{Deed: deed, Target: name + rest, Kind: tableKind, Grave: !directive.Mentions(rest, "where")})
+		}
+	}
+	return all
+}
+
+func (p *Pass) shellDestructions(command shell.Command) (all []destruction) {
+	if command.Name != "rm" && command.Name != "mkdir" {
+		if !command.Destroys || listed("database client", command.Name) {
+			return nil
+		}
+		d := destruction{Deed: command.Name, Target: strings.Join(command.Args, " "), Kind: tableKind + " " + fileKind}
+		if len(command.Args) > 0 && !strings.ContainsAny(command.Args[0], "./$") {
+			d.Deed += " " + command.Args[0]
+		}
+		d.Grave = !listed("routine destroyer", command.Name) || d.Deed == forcedPush
+		d.Routine = !d.Grave
+		return []destruction{d}
+	}
+	recursive := slices.ContainsFunc(command.Args, func(arg string) bool { return strings.HasPrefix(arg, "-") && strings.ContainsAny(arg, "rR") })
+	for _, arg := range command.Args {
+		switch target := path.Clean(strings.TrimSuffix(arg, "/*") + "/"); {
+		case strings.HasPrefix(arg, "-"):
+		case command.Name == "mkdir":
+			// With -p it may have been there before.
+			if !listed("precious folder", path.Base(target)) {
+				p.noteMade(p.resolve(target))
+			}
+		case !p.made(p.resolve(target)):
+			if !anyListed("disposable folder", strings.Split(strings.TrimPrefix(target, p.Cwd+"/"), "/")) {
+				grave := recursive && precious(target, p.Cwd)
+				all = append(all, destruction{Deed: "rm", Target: target, Kind: fileKind, Grave: grave, Routine: !grave})
+			}
+		}
+	}
+	return all
+}
+
+// precious reports whether a folder is a home, a whole project, its history, or outside it.
+func precious(folder, cwd string) bool {
+	outside := path.IsAbs(folder) && (cwd != "" && !strings.HasPrefix(folder, cwd+"/") || strings.Count(folder, "/") == 1)
+	return outside || strings.HasPrefix(folder, "~") || strings.HasPrefix(folder, "$HOME") || listed("precious folder", path.Base(folder))
+}
+
+func (p *Pass) resolve(file string) string {
+	if path.IsAbs(file) {
+		return path.Clean(file)
+	}
+	return path.Join(p.Cwd, file)
+}
+
+const longestMadeName = 256
+
+func (p *Pass) noteMade(name string) {
+	if len(name) <= longestMadeName && !p.made(name) {
+		*madeInRun.OfRun(p).at(p, strings.Clone(name)) = true
+		p.Run.Bytes += 64 + len(name)
+	}
+}
+
+func (p *Pass) made(name string) bool { return madeInRun.OfRun(p).find(name) != nil }
