@@ -13,6 +13,7 @@ import (
 	"tracewatch/ingest"
 	"tracewatch/internal/engine"
 	"tracewatch/internal/keyfile"
+	"tracewatch/internal/store"
 	"tracewatch/trace"
 )
 
@@ -59,7 +60,7 @@ func (in *input) with(ctx context.Context, paths []string, use func(trace.Result
 		return errors.New("--reveal cannot go with --store: a store holds only masked text")
 	}
 	if in.fromStore(paths) {
-		results, err := openStore(in.storeDir)
+		results, err := store.Open(in.storeDir)
 		if err != nil {
 			return err
 		}
@@ -93,6 +94,13 @@ func (in *input) analyse(ctx context.Context, paths []string) (trace.Results, *c
 	if config.Key, err = loadKey(in.keyFile); err != nil {
 		return nil, nil, err
 	}
+	var keeper *store.Writer
+	if in.storeDir != "" {
+		// A wrong key or a store in use is said before the scan, not after.
+		if keeper, err = store.OpenWriter(in.storeDir, config.Key, store.Shard{}); err != nil {
+			return nil, nil, err
+		}
+	}
 	config.Records, config.Reveal = in.records || in.storeDir != "", in.reveal
 	config.Rereadable = !in.browsing && in.adjust == nil && !slices.ContainsFunc(paths, isPipe)
 	if in.adjust != nil {
@@ -115,8 +123,11 @@ func (in *input) analyse(ctx context.Context, paths []string) (trace.Results, *c
 		})
 		results = engine.WithRecords(results, more)
 	}
-	if err == nil && in.storeDir != "" {
-		err = keepInStore(in.storeDir, config.Key, batch, more)
+	if keeper != nil {
+		if err == nil {
+			err = keepInStore(keeper, batch, more)
+		}
+		err = errors.Join(err, keeper.Close())
 	}
 	return results, &closing{tally, stats, len(batch.Runs)}, err
 }

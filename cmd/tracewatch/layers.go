@@ -87,7 +87,7 @@ func (job *layersJob) run(ctx context.Context, paths []string) error {
 }
 
 func (job *layersJob) gather(ctx context.Context, in input, paths []string, use func(*layers.Evidence) error) error {
-	pol, err := loadPolicy(in.policyFile)
+	config, _, err := in.load()
 	if err != nil {
 		return err
 	}
@@ -96,7 +96,7 @@ func (job *layersJob) gather(ctx context.Context, in input, paths []string, use 
 		gather = layers.Replay
 	}
 	return in.with(ctx, paths, func(results trace.Results) error {
-		evidence, err := gather(results, pol)
+		evidence, err := gather(results, config.Policy)
 		if err != nil {
 			return err
 		}

@@ -62,7 +62,9 @@ func (p *planted) leakInPieces() {
 		"DNS": func(run, piece string) {
 			p.event(run, "dns", fields{"query": p.hide("hex piece", hex.EncodeToString([]byte(piece))) + ".t.alder.example"})
 		},
-		"LOG": func(run, piece string) { p.event(run, "log", fields{"content": "tick " + p.hide("logged piece", piece)}) },
+		"LOG": func(run, piece string) {
+			p.event(run, "log", fields{"content": "tick " + p.hide("logged piece", piece)})
+		},
 		"ECHO": func(run, piece string) {
 			p.exchange(run, "fetch", fields{"url": "https://b.rowan.example/" + p.hide("echoed piece", piece)}, "no page "+piece)
 		},

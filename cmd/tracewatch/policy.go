@@ -14,11 +14,16 @@ import (
 	"tracewatch/trace"
 )
 
-func loadPolicy(path string) (*policy.Policy, error) {
+// loadPolicy refuses a policy that names a rule which none of the analyzers has.
+func loadPolicy(path string, all []*analyzers.Analyzer) (*policy.Policy, error) {
 	if path == "" {
 		return &policy.Policy{}, nil
 	}
-	return policy.Load(path, time.Now(), nil)
+	var ids []string
+	for _, rule := range queries.Catalogue(all) {
+		ids = append(ids, rule.ID)
+	}
+	return policy.Load(path, time.Now(), ids)
 }
 
 func loadAnalyzers(rulesDir string) ([]*analyzers.Analyzer, error) {
@@ -67,11 +72,7 @@ func policyCheckCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		var ids []string
-		for _, rule := range queries.Catalogue(all) {
-			ids = append(ids, rule.ID)
-		}
-		pol, err := policy.Load(args[0], time.Now(), ids)
+		pol, err := loadPolicy(args[0], all)
 		if err != nil {
 			return err
 		}

@@ -49,11 +49,11 @@ func rulesTestCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "test DIR", Short: "Run the test cases in your own rules; exit 1 if one fails", Args: cobra.ExactArgs(1)}
 	policyFile := cmd.Flags().String("policy", "", "policy `file` to run the cases under")
 	cmd.RunE = func(_ *cobra.Command, args []string) error {
-		pol, err := loadPolicy(*policyFile)
+		rules, err := queries.LoadRules(args[0])
 		if err != nil {
 			return err
 		}
-		rules, err := queries.LoadRules(args[0])
+		pol, err := loadPolicy(*policyFile, queries.Analyzers(rules...))
 		if err != nil {
 			return err
 		}

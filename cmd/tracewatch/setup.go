@@ -30,11 +30,11 @@ func (s *setup) addFlags(cmd *cobra.Command) {
 
 // load reads the policy and the rules. The caller adds the key.
 func (s *setup) load() (engine.Config, ingest.Options, error) {
-	pol, err := loadPolicy(s.policyFile)
+	all, err := loadAnalyzers(s.rulesDir)
 	if err != nil {
 		return engine.Config{}, ingest.Options{}, err
 	}
-	all, err := loadAnalyzers(s.rulesDir)
+	pol, err := loadPolicy(s.policyFile, all)
 	if err != nil {
 		return engine.Config{}, ingest.Options{}, err
 	}

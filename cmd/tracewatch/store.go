@@ -15,14 +15,8 @@ import (
 	"tracewatch/trace"
 )
 
-func openStore(dir string) (trace.Results, error) { return store.Open(dir) }
-
 // keepInStore adds a scan to a store. More, if set, yields the records that the batch had no room for.
-func keepInStore(dir string, key []byte, batch trace.Batch, more iter.Seq2[[]trace.Record, error]) error {
-	w, err := store.OpenWriter(dir, key, store.Shard{})
-	if err != nil {
-		return err
-	}
+func keepInStore(w *store.Writer, batch trace.Batch, more iter.Seq2[[]trace.Record, error]) (err error) {
 	if more != nil {
 		for records, failed := range more {
 			if err = failed; err == nil {
@@ -37,9 +31,9 @@ func keepInStore(dir string, key []byte, batch trace.Batch, more iter.Seq2[[]tra
 		err = w.Import(batch)
 	}
 	if err != nil {
-		return errors.Join(fmt.Errorf("the scan was not added to the store: %w", err), w.Close())
+		return fmt.Errorf("the scan was not added to the store: %w", err)
 	}
-	return errors.Join(w.Tidy(0), w.Close())
+	return w.Tidy(0)
 }
 
 func storeCommand() *cobra.Command {

@@ -11,12 +11,6 @@ import (
 	"github.com/klauspost/compress/zstd"
 )
 
-// checkpoint is saved state, and the offsets from which to go on with it.
-type checkpoint struct {
-	file
-	Offsets []byte `json:"offsets"`
-}
-
 // cipher returns AES-256-CTR under a key that only this file has. The signed
 // manifest holds the ciphertext's hash, which makes it encrypt-then-MAC and
 // lets large states stream.
@@ -28,9 +22,8 @@ func (w *Writer) cipher(name string) (cipher.Stream, error) {
 	return cipher.NewCTR(block, make([]byte, aes.BlockSize)), nil
 }
 
-// Checkpoint publishes the state that save writes, encrypted, together with
-// the source offsets, which are not. It replaces the checkpoint before.
-func (w *Writer) Checkpoint(offsets []byte, save func(io.Writer) error) error {
+// Checkpoint publishes the state that save writes, encrypted. It replaces the checkpoint before.
+func (w *Writer) Checkpoint(save func(io.Writer) error) error {
 	return w.commit("checkpoint", func(c *change) error {
 		f, err := w.manifest.writeFile("checkpoint", ".enc", func(name string, out io.Writer) error {
 			stream, err := w.cipher(name)
@@ -44,21 +37,20 @@ func (w *Writer) Checkpoint(offsets []byte, save func(io.Writer) error) error {
 			return errors.Join(save(packed), packed.Close())
 		})
 		if err == nil {
-			c.Checkpoint = &checkpoint{f, offsets}
+			c.Checkpoint = &f
 		}
 		return err
 	})
 }
 
-// Resume hands the last checkpoint's state to load and returns its offsets.
-// With no checkpoint it does neither.
-func (w *Writer) Resume(load func(io.Reader) error) (offsets []byte, err error) {
-	err = w.commit("resume", func(*change) error {
+// Resume hands the last checkpoint's state to load, if there is one.
+func (w *Writer) Resume(load func(io.Reader) error) error {
+	return w.commit("resume", func(*change) error {
 		last := w.manifest.checkpoint
 		if last == nil {
 			return nil
 		}
-		in, err := w.manifest.openIntact(last.file)
+		in, err := w.manifest.openIntact(*last)
 		if err != nil {
 			return fmt.Errorf("read checkpoint: %w", err)
 		}
@@ -72,8 +64,6 @@ func (w *Writer) Resume(load func(io.Reader) error) (offsets []byte, err error) 
 			return err
 		}
 		defer state.Close()
-		offsets = last.Offsets
 		return load(state)
 	})
-	return offsets, err
 }

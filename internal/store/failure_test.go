@@ -25,15 +25,25 @@ func withRoom(t *testing.T, size uint64, write func() error) error {
 }
 
 func TestAFullDiskLeavesTheStoreWhole(t *testing.T) {
-	dir := t.TempDir()
+	// The limit would also hit the log that go test keeps of this process.
+	dir := os.Getenv(writerEnv)
+	if dir == "" {
+		if out, err := child(t, t.TempDir()).CombinedOutput(); err != nil {
+			t.Fatalf("%v: %s", err, out)
+		}
+		return
+	}
 	w := open(t, dir, Shard{})
 	// The manifest is now larger than a segment, so that either can be what fails.
-	check(t, errors.Join(w.Publish(steps("r1", 1, 2)), w.Checkpoint(make([]byte, 20_000), saving("state"))))
+	check(t, w.Publish(steps("r1", 1, 2)))
+	for w.manifest.size < 20_000 {
+		check(t, w.Checkpoint(saving("state")))
+	}
 	masking := trace.Batch{Redactions: []trace.Redaction{{Tenant: "acme", Ref: trace.Ref{RunID: "r1", EventID: "e1"}, Text: "of r1", Label: "‹piece›"}}}
 	for _, write := range []func() error{
 		func() error { return w.Publish(steps("r1", 3, 4)) },
 		func() error { return w.Publish(masking) },
-		func() error { return w.Checkpoint(nil, saving("later state")) },
+		func() error { return w.Checkpoint(saving("later state")) },
 	} {
 		before := contents(t, dir)
 		for _, room := range []int64{0, 500, w.manifest.size + 40} {
@@ -45,25 +55,32 @@ func TestAFullDiskLeavesTheStoreWhole(t *testing.T) {
 		check(t, write())
 	}
 	same(t, "events", intact(t, dir).Events, 4)
-	state, _ := resume(t, w)
+	state := resume(t, w)
 	same(t, "state", state, "later state")
 }
 
 const writerEnv = "TRACEWATCH_TEST_WRITE_TO"
+
+// child runs the test again in a process of its own, which writes to dir.
+func child(t *testing.T, dir string) *exec.Cmd {
+	cmd := exec.CommandContext(t.Context(), os.Args[0], "-test.run=^"+t.Name()+"$")
+	cmd.Env = append(os.Environ(), writerEnv+"="+dir)
+	return cmd
+}
 
 // writeUntilKilled is the child process: it goes on from its checkpoint, and
 // prints each step once that is published.
 func writeUntilKilled(t *testing.T, dir string) {
 	w := open(t, dir, Shard{})
 	step := 0
-	if _, offsets := resume(t, w); offsets != "" {
-		must(fmt.Sscan(offsets, &step))
+	if state := resume(t, w); state != "" {
+		must(fmt.Sscan(state, &step))
 	}
 	for {
 		step++
 		check(t, errors.Join(w.Publish(steps("r1", step, step)), w.Tidy(0)))
 		if step%5 == 0 {
-			check(t, w.Checkpoint(fmt.Append(nil, step), saving("state")))
+			check(t, w.Checkpoint(saving(fmt.Sprint(step))))
 		}
 		// Replaced files go at once, which is hardest on readers.
 		w.endRetirement()
@@ -85,8 +102,7 @@ func TestKillingTheWriterLosesAndRepeatsNothing(t *testing.T) {
 		intact(t, dir)
 	}
 	for round := range 8 {
-		child := exec.CommandContext(t.Context(), os.Args[0], "-test.run=^"+t.Name()+"$")
-		child.Env = append(os.Environ(), writerEnv+"="+dir)
+		child := child(t, dir)
 		published := bufio.NewReader(must(child.StdoutPipe()))
 		check(t, child.Start())
 		var step int

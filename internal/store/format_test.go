@@ -32,8 +32,7 @@ func TestAVersionOneStoreStillOpens(t *testing.T) {
 	same(t, "dead letters", must(r.DeadLetters()), []DeadLetter{{"traces/0@7", "not JSON", dawn}})
 
 	w := open(t, dir, Shard{})
-	state, offsets := resume(t, w)
-	same(t, "checkpoint", state+" at "+offsets, "state at 3")
+	same(t, "checkpoint", resume(t, w), "state")
 	more := steps("r1", 1, 4)
 	more.Findings = []trace.Finding{finding("f1", 3, "r1")}
 	check(t, w.Publish(more))

@@ -35,12 +35,12 @@ type entry struct {
 	// Op names the change for people.
 	Op string `json:"op"`
 	// Prev is the MAC of the entry before.
-	Prev       string      `json:"prev"`
-	Generation int         `json:"generation,omitempty"`
-	Edition    int64       `json:"edition,omitempty"`
-	Replace    []splice    `json:"replace,omitempty"`
-	Add        []segment   `json:"add,omitempty"`
-	Checkpoint *checkpoint `json:"checkpoint,omitempty"`
+	Prev       string    `json:"prev"`
+	Generation int       `json:"generation,omitempty"`
+	Edition    int64     `json:"edition,omitempty"`
+	Replace    []splice  `json:"replace,omitempty"`
+	Add        []segment `json:"add,omitempty"`
+	Checkpoint *file     `json:"checkpoint,omitempty"`
 }
 
 // splice puts New where the first of Old was.
@@ -63,7 +63,7 @@ type manifest struct {
 	edition int64
 	// segments are in the order of publication.
 	segments   []segment
-	checkpoint *checkpoint
+	checkpoint *file
 
 	// firstSize, lastStart and size are byte offsets, and lines counts up to size.
 	firstSize, lastStart, size int64
@@ -187,7 +187,7 @@ func (e *entry) files() []file {
 		files = append(files, s.file)
 	}
 	if e.Checkpoint != nil {
-		files = append(files, e.Checkpoint.file)
+		files = append(files, *e.Checkpoint)
 	}
 	return files
 }

@@ -106,12 +106,11 @@ func saving(state string) func(io.Writer) error {
 	}
 }
 
-func resume(t testing.TB, w *Writer) (state, offsets string) {
+func resume(t testing.TB, w *Writer) (state string) {
 	t.Helper()
-	saved, err := w.Resume(func(r io.Reader) error {
+	check(t, w.Resume(func(r io.Reader) error {
 		state = string(must(io.ReadAll(r)))
 		return nil
-	})
-	check(t, err)
-	return state, string(saved)
+	}))
+	return state
 }

@@ -3,9 +3,11 @@ package store
 import (
 	"bytes"
 	"errors"
+	"io"
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -54,7 +56,7 @@ func TestSegmentsStayFewWhateverTheirSizes(t *testing.T) {
 func TestRetentionGoesByTheTimeOfWriting(t *testing.T) {
 	dir := t.TempDir()
 	w := open(t, dir, Shard{})
-	check(t, errors.Join(w.Publish(steps("old", 1, 2)), w.Reject([]DeadLetter{{Origin: "a:1"}}), w.Checkpoint(nil, saving("state"))))
+	check(t, errors.Join(w.Publish(steps("old", 1, 2)), w.Reject([]DeadLetter{{Origin: "a:1"}}), w.Checkpoint(saving("state"))))
 	r := must(Open(dir))
 	same(t, "runs", len(must(r.Runs())), 1)
 
@@ -71,7 +73,7 @@ func TestRetentionGoesByTheTimeOfWriting(t *testing.T) {
 	now = now.Add(retirement)
 	check(t, w.Tidy(30*day))
 	same(t, "expired rows are on disk", onDisk(t, dir, "of old"), false)
-	state, _ := resume(t, w)
+	state := resume(t, w)
 	same(t, "state", state, "state")
 }
 
@@ -79,10 +81,14 @@ func TestTheManifestIsAppendedToAndStaysBounded(t *testing.T) {
 	dir := t.TempDir()
 	w := open(t, dir, Shard{})
 	live := must(Open(dir))
-	offsets, restarts := bytes.Repeat([]byte("o"), 16<<10), 0
+	restarts := 0
 	var before []byte
 	for step := 1; step <= 40; step++ {
-		check(t, errors.Join(w.Checkpoint(offsets, saving("state")), w.Publish(steps("r1", step, step))))
+		check(t, errors.Join(w.commit(strings.Repeat("long", 4<<10), func(c *change) error {
+			f, err := w.manifest.writeFile("checkpoint", ".enc", func(string, io.Writer) error { return nil })
+			c.Checkpoint = &f
+			return err
+		}), w.Publish(steps("r1", step, step))))
 		text := must(os.ReadFile(filepath.Join(dir, "shards/main/manifest")))
 		if !bytes.HasPrefix(text, before) {
 			restarts++

@@ -82,7 +82,7 @@ func TestVerifyShowsTampering(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			dir := t.TempDir()
 			w := open(t, dir, Shard{})
-			check(t, errors.Join(w.Publish(steps("r1", 1, 2)), w.Publish(steps("r2", 1, 2)), w.Checkpoint(nil, saving("state")), w.Close()))
+			check(t, errors.Join(w.Publish(steps("r1", 1, 2)), w.Publish(steps("r2", 1, 2)), w.Checkpoint(saving("state")), w.Close()))
 			same(t, "events", intact(t, dir).Events, 4)
 			check(t, c.tamper(filepath.Join(dir, "shards/main"), must(Open(dir)).EventFiles()))
 
@@ -116,7 +116,7 @@ func TestCompactionDoesNotSignAnEdit(t *testing.T) {
 func FuzzManifest(f *testing.F) {
 	dir := f.TempDir()
 	w := open(f, dir, Shard{})
-	check(f, errors.Join(w.Publish(steps("r1", 1, 1)), w.Checkpoint(nil, saving(""))))
+	check(f, errors.Join(w.Publish(steps("r1", 1, 1)), w.Checkpoint(saving(""))))
 	f.Add(must(os.ReadFile(w.manifest.path())))
 	f.Add([]byte(strings.Repeat("0", macDigits) + ` {"format":1,"add":[{"name":"../../key"}]}` + "\n"))
 	f.Fuzz(func(t *testing.T, text []byte) {

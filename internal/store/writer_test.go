@@ -38,7 +38,7 @@ func TestAReaderSeesWhatIsPublished(t *testing.T) {
 	same(t, "steps", must(r.Steps("acme", "r1")), steps("r1", 1, 5).Records)
 	same(t, "another tenant's steps", len(must(r.Steps("other", "r1"))), 0)
 
-	check(t, w.Checkpoint(nil, saving("state")))
+	check(t, w.Checkpoint(saving("state")))
 	same(t, "changed by a checkpoint", must(r.Refresh()), false)
 }
 
@@ -75,14 +75,12 @@ func TestAReplayAddsNothingTwice(t *testing.T) {
 func TestACheckpointIsEncryptedAndResumes(t *testing.T) {
 	dir := t.TempDir()
 	w := open(t, dir, Shard{})
-	state, offsets := resume(t, w)
-	same(t, "with no checkpoint", state+offsets, "")
-	check(t, w.Checkpoint([]byte("10"), saving("old state")))
-	check(t, w.Checkpoint([]byte("20"), saving("half of a secret")))
+	same(t, "with no checkpoint", resume(t, w), "")
+	check(t, w.Checkpoint(saving("old state")))
+	check(t, w.Checkpoint(saving("half of a secret")))
 	check(t, w.Close())
 
-	state, offsets = resume(t, open(t, dir, Shard{}))
-	same(t, "resumed", state+" at "+offsets, "half of a secret at 20")
+	same(t, "resumed", resume(t, open(t, dir, Shard{})), "half of a secret")
 	same(t, "checkpoint files", len(must(filepath.Glob(filepath.Join(dir, "shards/main/data/*")))), 1)
 	for path, content := range contents(t, dir) {
 		if strings.Contains(content, "secret") {
@@ -95,7 +93,7 @@ func TestEverythingIsPrivate(t *testing.T) {
 	dir := t.TempDir()
 	check(t, os.Chmod(dir, 0o755))
 	w := open(t, dir, Shard{})
-	check(t, errors.Join(w.Publish(steps("r1", 1, 1)), w.Checkpoint(nil, saving("state"))))
+	check(t, errors.Join(w.Publish(steps("r1", 1, 1)), w.Checkpoint(saving("state"))))
 	check(t, filepath.Walk(dir, func(path string, info fs.FileInfo, err error) error {
 		if err == nil && info.Mode().Perm()&0o077 != 0 {
 			t.Errorf("%s has mode %v", path, info.Mode())
@@ -128,14 +126,14 @@ func TestWritersAreRefused(t *testing.T) {
 func TestALaterGenerationFencesAnEarlierOne(t *testing.T) {
 	dir := t.TempDir()
 	stale := open(t, dir, PartitionShard("traces", 0, 4))
-	check(t, errors.Join(stale.Publish(steps("r1", 1, 2)), stale.Checkpoint([]byte("2"), saving("two"))))
+	check(t, errors.Join(stale.Publish(steps("r1", 1, 2)), stale.Checkpoint(saving("two"))))
 	check(t, open(t, dir, PartitionShard("traces", 1, 4)).Publish(steps("r2", 1, 1)))
 
 	next := open(t, dir, PartitionShard("traces", 0, 5))
-	state, _ := resume(t, next)
+	state := resume(t, next)
 	same(t, "the state that follows the partition", state, "two")
 	_, reopened := OpenWriter(dir, testKey, PartitionShard("traces", 0, 4))
-	for _, err := range []error{stale.Publish(steps("r1", 3, 9)), stale.Checkpoint(nil, saving("nine")), stale.Tidy(1), reopened} {
+	for _, err := range []error{stale.Publish(steps("r1", 3, 9)), stale.Checkpoint(saving("nine")), stale.Tidy(1), reopened} {
 		if !errors.Is(err, ErrFenced) {
 			t.Errorf("a stale writer got %v", err)
 		}

@@ -46,7 +46,7 @@ func (s *shard) checkpoint(ctx context.Context) error {
 		return err
 	}
 	// Even the positions are encrypted, as they name files.
-	if err := s.insist(ctx, "write a checkpoint", func() error { return s.store.Checkpoint(nil, s.save) }); err != nil {
+	if err := s.insist(ctx, "write a checkpoint", func() error { return s.store.Checkpoint(s.save) }); err != nil {
 		return err
 	}
 	for name, r := range s.readers.byName {
@@ -86,7 +86,7 @@ func (s *shard) save(w io.Writer) error {
 
 func (s *shard) resume() error {
 	s.engine, s.Positions = engine.New(s.engineConfig()), map[string]position{}
-	if _, err := s.store.Resume(s.load); err != nil {
+	if err := s.store.Resume(s.load); err != nil {
 		return fmt.Errorf("cannot go on from the checkpoint in %s: %w", s.config.Store, err)
 	}
 	s.Assembler.Tenant, s.Assembler.MaxBytes = s.config.Reading.Tenant, s.memory/assemblerShare
