@@ -29,6 +29,9 @@ func (t *Tenant) Apply(s *Step, settings *Settings) bool {
 	t.Clock.observe(s.Time)
 	run.Touched = later(t.Clock.Now, s.Time)
 
+	if len(s.Fields) > trace.MaxFields {
+		t.Cut("events whose last arguments were read as one text", 1)
+	}
 	t.applyContext(s, settings)
 	t.applyGuard(s, settings)
 	t.applyShell(s, settings)

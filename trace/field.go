@@ -61,14 +61,36 @@ func AppendLeaves(fields []Field, path string, value []byte) []Field {
 	d := jx.GetDecoder()
 	defer jx.PutDecoder(d)
 	d.ResetBytes(value)
-	walk := leafWalk{fields}
+	walk := leafWalk{fields: fields}
 	if err := walk.value(d, path); err != nil {
 		return append(fields, Field{path, string(value)})
+	}
+	if walk.rest != nil {
+		return append(walk.fields, Field{path, string(walk.rest)})
 	}
 	return walk.fields
 }
 
-type leafWalk struct{ fields []Field }
+// MaxFields bounds the fields of an event, each of which costs far more than its
+// text. Further leaves share one field, as lines of "name: text".
+const MaxFields = 1 << 17
+
+type leafWalk struct {
+	fields []Field
+	rest   []byte
+}
+
+func (w *leafWalk) add(f Field) {
+	if len(w.fields) < MaxFields {
+		w.fields = append(w.fields, f)
+		return
+	}
+	// The name of a list is not repeated for each item.
+	if name := f.Path[strings.LastIndexByte(f.Path, '.')+1:]; len(name) <= 80 && strings.Trim(name, "0123456789") != "" {
+		w.rest = append(append(w.rest, name...), ": "...)
+	}
+	w.rest = append(append(w.rest, f.Text...), '\n')
+}
 
 func (w *leafWalk) value(d *jx.Decoder, path string) error {
 	switch d.Next() {
@@ -82,13 +104,13 @@ func (w *leafWalk) value(d *jx.Decoder, path string) error {
 		})
 	case jx.String:
 		text, err := d.Str()
-		w.fields = append(w.fields, Field{path, text})
+		w.add(Field{path, text})
 		return err
 	case jx.Null:
 		return d.Null()
 	default:
 		raw, err := d.Raw()
-		w.fields = append(w.fields, Field{path, strings.TrimSpace(string(raw))})
+		w.add(Field{path, strings.TrimSpace(string(raw))})
 		return err
 	}
 }

@@ -53,7 +53,13 @@ func (m *Masker) Record(r trace.Record, fields []trace.Field, found []sensitive.
 		extra := trace.AppendLeaves(nil, "extra."+name, value)
 		add(extra, sensitive.FindAll(extra, "", m.Policy.Patterns))
 	}
-	rewrite := func(f trace.Field) string {
+	whole := func(f trace.Field) string {
+		if field, ok := byField[f]; ok {
+			return Apply(f.Text, field.marks, 0, len(f.Text))
+		}
+		return m.Text(f)
+	}
+	quoted := func(f trace.Field) string {
 		field, ok := byField[f]
 		if !ok {
 			field = byPath[f.Path]
@@ -64,7 +70,7 @@ func (m *Masker) Record(r trace.Record, fields []trace.Field, found []sensitive.
 		}
 		return m.Text(f)
 	}
-	return trace.Record{Event: r.Event.Rewritten(rewrite), Facts: r.Facts.Rewritten(rewrite)}
+	return trace.Record{Event: r.Event.Rewritten(whole), Facts: r.Facts.Rewritten(quoted)}
 }
 
 func (m *Masker) marks(f trace.Field, found []sensitive.Value) []Mark {

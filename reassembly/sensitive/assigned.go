@@ -20,6 +20,8 @@ const (
 	bare
 	// prose may go on with any word.
 	prose
+	// adjacent values only stand next to the name, as an argument or on the next line.
+	adjacent
 )
 
 // named looks at the name around text[start:end] and at what it is given. It
@@ -33,11 +35,23 @@ func (s *scanner) named(start, end int) int {
 	}
 	name := text[start:end]
 	switch {
+	case name == "IDENTIFIED" && strings.HasPrefix(text[end:], " BY "):
+		if from, to, ok := quoted(text, end+len(" BY ")); ok {
+			s.judge("SQL password", password, from, to, literal)
+		}
+		return end
 	case strings.HasPrefix(name, "KEY-----") && strings.HasSuffix(text[:start], "PRIVATE "):
 		return s.afterKeyHeader(start, start+len("KEY-----"))
 	case name == "KEY" && strings.HasPrefix(text[end:], " BLOCK-----") && strings.HasSuffix(text[:start], "PRIVATE "):
 		return s.afterKeyHeader(start, end+len(" BLOCK-----"))
-	case name == "curl" || name == "sshpass" || strings.HasPrefix(name, "mysql") && isBlank.at(text, end):
+	case strings.EqualFold(name, "key") && byteAt(text, start-1) == ' ':
+		// People write "API key" as two words.
+		if word := isLetter.before(text, start-1, maxName/2); vocabulary().Set("key of").Has(strings.ToLower(text[word:start-1])) &&
+			strings.IndexByte(":=", byteAt(text, isBlank.after(text, end, 1))) >= 0 {
+			start, name = word, text[word:end]
+		}
+	case name == "curl" || name == "sshpass" || name == "redis-cli" || name == "login" && strings.HasSuffix(text[:start], "docker ") ||
+		strings.HasPrefix(name, "mysql") && isBlank.at(text, end):
 		s.loginFlags(name, end)
 		return end
 	}
@@ -47,7 +61,7 @@ func (s *scanner) named(start, end int) int {
 	}
 	name = strings.TrimLeft(name, "-.")
 	m := meaningOf(name)
-	if m == "" {
+	if m == "" || how == adjacent && m != password && m != token {
 		return end
 	}
 	from, to, how := s.value(start, at, how, m)
@@ -92,6 +106,9 @@ func (s *scanner) link(start, end int) (at int, how syntax, ok bool) {
 	if value, ok := s.pairedValue(closed); ok {
 		return value, bare, true
 	}
+	if value, ok := adjacentValue(text, end, at); ok {
+		return value, adjacent, true
+	}
 	switch c := byteAt(rest, 0); {
 	case strings.HasPrefix(rest, "==") && at > end, strings.HasPrefix(rest, "::"):
 		return 0, 0, false
@@ -118,6 +135,26 @@ func (s *scanner) link(start, end int) (at int, how syntax, ok bool) {
 		return at, bare, c != '-'
 	}
 	return s.proseLink(at)
+}
+
+var opensBlock = chars(" |>+-\r")
+
+// adjacentValue finds the value in set_key("…"), ('KEY', '…') and key: string = "…",
+// or alone on the line below the name. The name ends at end, and what follows it starts at i.
+func adjacentValue(text string, end, i int) (at int, ok bool) {
+	switch c := byteAt(text, i); {
+	case c == '(' && i == end, c == ',' && isQuote.at(text, end):
+		at = isBlank.after(text, i+1, 1)
+		return at, isQuote.at(text, at)
+	case c != ':':
+		return 0, false
+	}
+	if at = opensBlock.after(text, i+1, 5); byteAt(text, at) == '\n' && isBlank.at(text, at+1) {
+		at = isBlank.after(text, at+1, maxName)
+		return at, isQuote.at(text, at) || !isBlank.at(text, inWord.after(text, at, maxName))
+	}
+	at = isLetter.after(text, isBlank.after(text, i+1, 1), 12)
+	return at + len(" = "), strings.HasPrefix(text[at:], " = ") && isQuote.at(text, at+len(" = "))
 }
 
 // isFormLabel reports whether a name ends a label such as "Account Password", which no code has.
@@ -183,6 +220,9 @@ func (s *scanner) value(name, i int, how syntax, m meaning) (start, end int, _ s
 	}
 	if start, end, ok := quoted(text, i); ok {
 		if how == prose && strings.Contains(text[start:end], " ") {
+			return i, i, how
+		}
+		if how == adjacent && !generated(text[start:end]) {
 			return i, i, how
 		}
 		return skipScheme(text[:end], start), end, literal
@@ -274,8 +314,11 @@ func phraseEnd(text string, i int, m meaning) int {
 func (s *scanner) loginFlags(program string, i int) {
 	line, _, _ := strings.Cut(s.text[i:min(len(s.text), i+4*maxName)], "\n")
 	flags := []string{" -p"}
-	if program == "curl" {
+	switch program {
+	case "curl":
 		flags = []string{" -u", " --user"}
+	case "redis-cli":
+		flags = []string{" -a "}
 	}
 	for _, flag := range flags {
 		at := strings.Index(line, flag)

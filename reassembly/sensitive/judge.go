@@ -47,7 +47,7 @@ func weak(value string) bool {
 }
 
 func isSecret(value string, m meaning, how syntax) bool {
-	if len(value) < 4 || reference(value) || how > labelled && expression(value) {
+	if len(value) < 4 || reference(value) || how > labelled && expression(value) || how == adjacent && !generated(value) {
 		return false
 	}
 	random, spaces := Random(value), strings.Count(value, " ")
@@ -69,6 +69,11 @@ func isSecret(value string, m meaning, how syntax) bool {
 		plausible = len(value) >= 6 || isDigit.count(value) > 0 && how == literal
 	}
 	return plausible && !filler(value) && !placeholder(value)
+}
+
+// generated reports whether a value needs little help from its name to pass for a secret.
+func generated(value string) bool {
+	return len(value) >= 12 && isDigit.count(value) > 0 && isLetter.count(value) > 0 && !strings.ContainsAny(value, " (") && Random(value)
 }
 
 func isStopWord(word string) bool { return len(word) < 3 || vocabulary().Set("placeholder").Has(word) }
