@@ -25,7 +25,7 @@ func (s *scanner) judge(name string, m meaning, start, end int, how syntax) bool
 		if !isSecret(value, m, how) {
 			return false
 		}
-		v.Class, v.Issuer, v.Weak = trace.ClassSecret, IssuerOf(name), weak(value)
+		v.Class, v.Issuer, v.Weak = trace.ClassSecret, IssuerOf(name), weak(value) || how == labelled && !Random(value)
 	case perhapsName:
 		if how == prose || !isPersonName(value, 2) {
 			return false
