@@ -137,6 +137,7 @@ func (e *Engine) apply(steps []*reassembly.Step) {
 		}
 	})
 	for _, t := range busy {
+		t.pass = analyzers.Pass{}
 		t.queue, t.quietSince, e.changed[t.Name] = nil, time.Time{}, t
 		e.collectCuts(t)
 	}

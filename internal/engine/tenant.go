@@ -25,6 +25,7 @@ type tenant struct {
 	ChangedRuns, ChangedFindings map[string]bool
 
 	queue []*reassembly.Step
+	pass  analyzers.Pass
 	// quietSince is the first tick after the tenant's latest event.
 	quietSince time.Time
 	evicted    bool
@@ -37,10 +38,11 @@ func (t *tenant) apply(s *reassembly.Step, config *Config, settings *reassembly.
 	if !t.Facts.Apply(s, settings) {
 		return
 	}
-	pass := analyzers.Pass{Step: s, Tenant: &t.Facts, Policy: settings.Policy, Live: config.Live, Book: &t.Book, Notes: &t.Notes}
+	pass := &t.pass
+	*pass = analyzers.Pass{Step: s, Tenant: &t.Facts, Policy: settings.Policy, Live: config.Live, Book: &t.Book, Notes: &t.Notes}
 	for _, a := range config.Analyzers {
 		if len(a.Kinds) == 0 || slices.Contains(a.Kinds, s.Kind) {
-			a.Check(&pass)
+			a.Check(pass)
 		}
 	}
 
@@ -51,7 +53,7 @@ func (t *tenant) apply(s *reassembly.Step, config *Config, settings *reassembly.
 		}
 	}
 	mark(&t.ChangedRuns, s.RunID)
-	t.closeRevisions(&pass)
+	t.closeRevisions(pass)
 	if t.Facts.Clock.Now.Sub(t.Swept) >= sweepEvery {
 		t.Swept = t.Facts.Clock.Now
 		t.Facts.Expire()
