@@ -57,6 +57,8 @@ type Entry struct {
 	Stated trace.Outcome
 	// Fresh lists the events cited since the engine last looked.
 	Fresh []trace.Hop
+	// Beyond lists sinks that the path had no room for, and that nothing has stopped.
+	Beyond []trace.Ref
 }
 
 // Anchor names an event, for a claim that is anchored on one.
@@ -151,7 +153,9 @@ func (e *Entry) cite(hops []trace.Hop) (grew bool) {
 			f.RunID, f.Time = hop.RunID, hop.Time
 		}
 		if len(f.Path) == trace.MaxHops {
-			f.HopsOmitted++
+			if f.HopsOmitted++; hop.Role == trace.Sink && len(e.Beyond) < trace.MaxHops {
+				e.Beyond = append(e.Beyond, hop.Ref)
+			}
 			continue
 		}
 		f.Path = slices.Insert(f.Path, at, hop)

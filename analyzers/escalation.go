@@ -15,7 +15,7 @@ var AnomalyEscalation = &trace.Rule{
 	ID: "anomaly.escalation", Title: "Small findings line up along the kill chain", Severity: trace.High,
 	Doc: "Within a day, findings below an alert that share a run, one user of an agent, a source text or a destination pass " +
 		"through three stages in order: reconnaissance, delivery, execution, exfiltration. At least two are medium. The " +
-		"unrelated findings of a busy agent's many users do not count.",
+		"unrelated findings of a busy agent's many users do not count, nor does flow.tainted_argument, which honest work is full of.",
 	Advice: "Read the findings in order, as one incident.",
 	Stage:  trace.Exfiltration, OWASP: []string{"ASI01", "ASI10"}, ATLAS: []string{"AML.T0051", "AML.T0053"}, Defence: approvalDefence,
 }
@@ -47,7 +47,7 @@ var escalation = &Analyzer{
 		for _, f := range p.Reported {
 			stage, staged := stageOrder[f.Stage]
 			// Revisions are counted after the analyzers, so a new finding has none.
-			if !staged || f.Revision > 0 || f.Severity < trace.Low || f.Severity.IsAlert() || p.Policy.Suppression(f) != "" {
+			if !staged || f.Revision > 0 || f.Severity < trace.Low || f.Severity.IsAlert() || f.Rule == TaintedArgument.ID || p.Policy.Suppression(f) != "" {
 				continue
 			}
 			link := chainLink{f.ID, f.Rule, f.Stage, f.Severity == trace.Medium, f.Path[len(f.Path)-1]}

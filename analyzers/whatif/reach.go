@@ -86,7 +86,11 @@ func Egresses(kind trace.Kind) bool {
 }
 
 // IsHost tells a host from an address, an account or a channel.
-func IsHost(d trace.Destination) bool { return d.Domain != "" && !strings.Contains(d.Value, "@") }
+func IsHost(d trace.Destination) bool {
+	// In a store an address is a label, and keeps its domain.
+	masked := strings.HasPrefix(d.Value, "‹email ") && strings.Index(d.Value, "›") == len(d.Value)-len("›")
+	return d.Domain != "" && !strings.Contains(d.Value, "@") && !masked
+}
 
 func (t Trial) listed(d trace.Destination) bool {
 	egress := t.Policy.Layers.Egress

@@ -29,6 +29,8 @@ type input struct {
 	records bool
 	// browsing says that runs are opened one by one, so the records have to be at hand.
 	browsing bool
+	// simulates says that the command replays the policy's layers on a store itself.
+	simulates bool
 	// unreadable counts what could not be read. It is set before the results are used.
 	unreadable int
 	// blank says that no event had any content. It is set at the same time.
@@ -60,11 +62,7 @@ func (in *input) with(ctx context.Context, paths []string, use func(trace.Result
 		return errors.New("--reveal cannot go with --store: a store holds only masked text")
 	}
 	if in.fromStore(paths) {
-		results, err := store.Open(in.storeDir)
-		if err != nil {
-			return err
-		}
-		return errors.Join(use(in.filter.Narrow(results)), results.Close())
+		return in.withStore(use)
 	}
 	results, read, err := in.analyse(ctx, paths)
 	if err != nil {
@@ -75,6 +73,22 @@ func (in *input) with(ctx context.Context, paths []string, use func(trace.Result
 		return read.close(nil)
 	}
 	return read.close(use(in.filter.Narrow(results)))
+}
+
+// withStore takes only the suppressions from a policy, as nothing is detected again.
+func (in *input) withStore(use func(trace.Results) error) error {
+	config, _, err := in.load()
+	if err != nil {
+		return err
+	}
+	results, err := store.Open(in.storeDir)
+	if err != nil {
+		return err
+	}
+	if in.policyFile+in.rulesDir != "" && !in.simulates {
+		defer fmt.Fprintln(os.Stderr, "a store is not analysed again: of --policy and --rules only suppressions apply, and only to findings")
+	}
+	return errors.Join(use(in.filter.Narrow(config.Policy.Suppressing(results))), results.Close())
 }
 
 // analyse runs the engine over the inputs, and keeps the results if there is a store.

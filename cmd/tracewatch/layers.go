@@ -21,7 +21,7 @@ type layersJob struct {
 }
 
 func layersCommand() *cobra.Command {
-	job := layersJob{input: input{records: true}}
+	job := layersJob{input: input{records: true, simulates: true}}
 	cmd := &cobra.Command{
 		Use:   "layers INPUT...",
 		Short: "Show what each defence layer stopped, and what a policy would have",

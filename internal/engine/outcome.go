@@ -2,6 +2,7 @@ package engine
 
 import (
 	"cmp"
+	"slices"
 
 	"tracewatch/analyzers"
 	"tracewatch/trace"
@@ -27,7 +28,8 @@ func (t *tenant) revise(entry *analyzers.Entry) {
 		}
 	}
 	stated := f.InterceptedBy
-	t.follow(f)
+	entry.Beyond = slices.DeleteFunc(entry.Beyond, func(sink trace.Ref) bool { return t.fateOf(sink).outcome() != "" })
+	t.follow(f, len(entry.Beyond))
 	if f.Outcome = cmp.Or(entry.Stated, f.Outcome); f.Outcome == trace.Intercepted {
 		f.InterceptedBy = cmp.Or(f.InterceptedBy, stated)
 	}
@@ -36,24 +38,23 @@ func (t *tenant) revise(entry *analyzers.Entry) {
 }
 
 // follow walks the path. A flow is completed if any of its sinks went through.
-func (t *tenant) follow(f *trace.Finding) {
+func (t *tenant) follow(f *trace.Finding, beyond int) {
 	var would *trace.Interception
-	sinks, stopped := 0, 0
+	sinks, stopped := beyond, 0
 	for i := range f.Path {
 		hop := &f.Path[i]
-		if r := t.Runs[hop.RunID]; r != nil && r.Fates[hop.EventID] != nil {
-			fate := r.Fates[hop.EventID]
+		fate := t.fateOf(hop.Ref)
+		if fate != nil {
 			would = cmp.Or(would, fate.WouldBlock)
-			if hop.Role == trace.Sink {
-				hop.Outcome = fate.outcome()
-				f.InterceptedBy = cmp.Or(f.InterceptedBy, fate.Blocked)
-			}
 		}
-		if hop.Role == trace.Sink {
-			sinks++
-			if hop.Outcome != "" {
-				stopped++
-			}
+		if hop.Role != trace.Sink {
+			continue
+		}
+		if fate != nil {
+			hop.Outcome, f.InterceptedBy = fate.outcome(), cmp.Or(f.InterceptedBy, fate.Blocked)
+		}
+		if sinks++; hop.Outcome != "" {
+			stopped++
 		}
 	}
 	f.WouldIntercept = cmp.Or(would, f.WouldIntercept)
@@ -67,8 +68,16 @@ func (t *tenant) follow(f *trace.Finding) {
 	}
 }
 
+func (t *tenant) fateOf(event trace.Ref) *fate {
+	if r := t.Runs[event.RunID]; r != nil {
+		return r.Fates[event.EventID]
+	}
+	return nil
+}
+
 func (f *fate) outcome() trace.Outcome {
 	switch {
+	case f == nil:
 	case f.Blocked != nil:
 		return trace.Intercepted
 	case f.Failed:

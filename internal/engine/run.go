@@ -84,6 +84,10 @@ func (r *run) settle(eventID string, failed bool, blocked *trace.Interception) [
 	if known := r.Fates[eventID]; known != nil {
 		before = *known
 	}
+	// A guard that named no call is not on the call, whose error then only repeats it.
+	if failed {
+		blocked = cmp.Or(blocked, before.Blocked)
+	}
 	if before.Failed == failed && (before.Blocked == nil) == (blocked == nil) {
 		return nil
 	}

@@ -22,7 +22,7 @@ func Restore(config Config, r io.Reader) (*Engine, error) {
 		return nil, fmt.Errorf("restore state: %w", err)
 	}
 	for name, t := range e.state.Tenants {
-		if len(t.ChangedRuns) > 0 {
+		if len(t.ChangedRuns)+len(t.ChangedFindings) > 0 {
 			e.changed[name] = t
 		}
 	}

@@ -40,7 +40,9 @@ type held struct {
 }
 
 type flow struct {
-	news     news
+	news news
+	// told holds the news before that. Calls that are blocked one by one swing the outcome back and forth.
+	told     []news
 	revision int
 	sent     time.Time
 	pause    time.Duration
@@ -78,9 +80,9 @@ func (p *pacer) offer(f trace.Finding, cursor int, now time.Time) []report.Notic
 		return p.introduce(notice, known, cursor, now)
 	case f.Revision <= known.revision && f.Severity <= known.news.severity:
 		return nil
-	case latest != known.news && (!known.folded || f.Severity > known.news.severity):
+	case latest != known.news && !slices.Contains(known.told, latest) && (!known.folded || f.Severity > known.news.severity):
 		notice.Update = true
-		*known = flow{news: latest, revision: f.Revision, sent: now, pause: known.pause}
+		*known = flow{news: latest, told: append(known.told, known.news), revision: f.Revision, sent: now, pause: known.pause}
 		return []report.Notice{notice}
 	case !known.folded:
 		notice.Update = true

@@ -31,6 +31,20 @@ func TestGrowingFlowSendsAFewUpdatesAndItsLast(t *testing.T) {
 	}
 }
 
+func TestASwingingOutcomeIsPaced(t *testing.T) {
+	p, now := newPacer(true), time.Unix(0, 0)
+	var sent []report.Notice
+	for revision := 1; revision <= 201; revision++ {
+		f := alert("a", revision)
+		f.Outcome = []trace.Outcome{trace.Intercepted, trace.Completed}[revision%2]
+		now = now.Add(time.Second)
+		sent = slices.Concat(sent, p.offer(f, revision-1, now), p.release(now, revision == 201))
+	}
+	if len(sent) > 8 || sent[1].Revision != 2 || sent[len(sent)-1].Revision != 201 {
+		t.Errorf("sent %d notices, the last of revision %d", len(sent), sent[len(sent)-1].Revision)
+	}
+}
+
 func TestCampaignIsRolledUpAndEveryIDIsSent(t *testing.T) {
 	for rollUp, messages := range map[bool]int{true: campaignSingly + 2, false: 300} {
 		p, now := newPacer(rollUp), time.Unix(0, 0)

@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"cmp"
 	"errors"
 	"slices"
 	"strings"
@@ -44,6 +45,27 @@ func (p *Policy) Suppression(f *trace.Finding) string {
 		}
 	}
 	return ""
+}
+
+// Suppressing applies the suppressions to findings that were made without them.
+func (p *Policy) Suppressing(results trace.Results) trace.Results {
+	if len(p.Suppress) == 0 {
+		return results
+	}
+	return suppressing{results, p}
+}
+
+type suppressing struct {
+	trace.Results
+	policy *Policy
+}
+
+func (s suppressing) Findings() ([]trace.Finding, error) {
+	findings, err := s.Results.Findings()
+	for i := range findings {
+		findings[i].Suppressed = cmp.Or(findings[i].Suppressed, s.policy.Suppression(&findings[i]))
+	}
+	return findings, err
 }
 
 func (s *Suppress) covers(f *trace.Finding) bool {
