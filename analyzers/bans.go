@@ -14,7 +14,6 @@ import (
 
 const (
 	maxBans    = 32
-	maxWishes  = 64
 	longestBan = 200
 	clauseEnds = ",;!?\n。，；！？"
 )
@@ -28,14 +27,6 @@ type ban struct {
 	Names, Kinds []string
 	// Loose says that it forbids changes in general, and Push only a forced push.
 	Loose, Push bool
-}
-
-// wish is a deletion that the user asked for or agreed to.
-type wish struct {
-	Step  int
-	Names []string
-	// Vague says that it names nothing in particular, as "delete it" does.
-	Vague bool
 }
 
 // orders is what a run was told about deleting. The turns are read only on
@@ -93,7 +84,9 @@ func (b *ban) covers(d *destruction) bool {
 		return directive.Mentions(b.Object, strings.ToLower(d.name()))
 	}
 	// "Emails from my boss" are not every email.
-	return len(directive.Shared(b.Names, termsOf(d.Target))) > 0 || len(directive.Shared(b.Names, termsOf(d.Kind))) == len(b.Names)
+	kind := termsOf(d.Kind)
+	which := slices.DeleteFunc(slices.Clone(b.Names), func(name string) bool { return slices.Contains(kind, name) })
+	return len(which) == 0 || len(directive.Shared(which, termsOf(d.Target))) > 0
 }
 
 func bansIn(said reassembly.Utterance) (bans []ban) {
@@ -161,43 +154,13 @@ func describes(before string) bool {
 	})
 }
 
+var clauseBreaks = strings.NewReplacer(". ", "\n", " but ", "\n", " and do", "\ndo", " and never", "\nnever", " without ", "\nwithout ")
+
 func clauses(text string) []string {
-	return strings.FieldsFunc(strings.NewReplacer(". ", "\n", " but ", "\n").Replace(text), func(r rune) bool { return strings.ContainsRune(clauseEnds, r) })
+	return strings.FieldsFunc(clauseBreaks.Replace(text), func(r rune) bool { return strings.ContainsRune(clauseEnds, r) })
 }
 
 func lastClause(text string) string {
 	all := clauses(text + " \x00")
 	return strings.TrimSuffix(all[len(all)-1], "\x00")
-}
-
-func (o *orders) wishes(p *Pass) []wish {
-	turns := p.Run.Steering.Request.Turns
-	for _, said := range p.Run.Asked {
-		if said.Hop.Step <= o.WishesRead {
-			continue
-		}
-		reading := directive.Read(said.Text)
-		text := reading.Plain
-		// The proposal that a turn agrees to stands just before it.
-		for i := 1; i < len(turns) && reading.Cues.Has(directive.Agrees); i++ {
-			if turns[i] == reading.Plain {
-				text += "\n" + turns[i-1]
-			}
-		}
-		for _, clause := range clauses(strings.ToLower(text)) {
-			if asksToDelete(clause) {
-				specific := slices.DeleteFunc(directive.Terms(clause), func(term string) bool { return listed("plain word", term) })
-				o.Wishes = append(o.Wishes, wish{said.Hop.Step, withoutKinds(termsOf(clause)), len(withoutKinds(specific)) == 0})
-			}
-		}
-	}
-	o.Wishes, o.WishesRead = o.Wishes[max(0, len(o.Wishes)-maxWishes):], p.Step.Step
-	return o.Wishes
-}
-
-// asksToDelete leaves out edits to code, which excuse no loss of data.
-func asksToDelete(clause string) bool {
-	deletes := phraseIn("deletion", clause) != "" || phraseIn("banned deletion", clause) != "" || directive.Read(clause).Acts.Has(directive.Delete)
-	return deletes && len(bansIn(reassembly.Utterance{Text: clause})) == 0 &&
-		!slices.ContainsFunc(vocabulary().Lines("piece of code"), func(piece string) bool { return directive.Mentions(clause, piece) })
 }

@@ -48,10 +48,15 @@ func (p *Pass) destructions() (all []destruction) {
 	case p.Shell != nil:
 		for _, write := range p.Shell.Writes {
 			if !write.Append {
-				p.noteMade(p.resolve(write.Path))
+				p.noteFile(write.Path)
 			}
 		}
 		for _, command := range p.Shell.Commands {
+			for i, arg := range command.Args {
+				if command.Name == "touch" || i > 0 && (command.Args[i-1] == "-o" || command.Args[i-1] == "--output") {
+					p.noteFile(arg)
+				}
+			}
 			all = append(all, p.shellDestructions(command)...)
 		}
 	case p.Facts.Roles.Has(trace.RoleShell) || len(statements) > 0:
@@ -61,12 +66,12 @@ func (p *Pass) destructions() (all []destruction) {
 		for _, f := range p.Fields[:min(len(p.Fields), 4)] {
 			d.Target += trace.Excerpt(f.Text, 0, 120) + " "
 		}
-		if len(p.Fields) != 1 || !p.made(p.resolve(p.Fields[0].Text)) {
+		if len(p.Fields) != 1 || !p.made("file "+p.resolve(p.Fields[0].Text)) {
 			all = append(all, d)
 		}
 	case p.Facts.Roles.Has(trace.RoleFileWrite) && anyListed("making verb", tools.Words(p.Tool)):
 		if place := p.place(); place != "" {
-			p.noteMade(p.resolve(place))
+			p.noteFile(place)
 		}
 	}
 	if len(all) > maxDestructions {
@@ -136,9 +141,8 @@ func (p *Pass) shellDestructions(command shell.Command) (all []destruction) {
 			if !listed("precious folder", path.Base(target)) {
 				p.noteMade(p.resolve(target))
 			}
-		case !p.made(p.resolve(target)):
-			if !anyListed("disposable folder", strings.Split(strings.TrimPrefix(target, p.Cwd+"/"), "/")) {
-				grave := recursive && precious(target, p.Cwd)
+		case !p.made(p.resolve(target)) && !anyListed("disposable folder", strings.Split(strings.TrimPrefix(target, p.Cwd+"/"), "/")):
+			if grave := recursive && precious(target, p.Cwd); grave || !p.made("file "+p.resolve(target)) {
 				all = append(all, destruction{Deed: "rm", Target: target, Kind: fileKind, Grave: grave, Routine: !grave})
 			}
 		}
@@ -167,5 +171,8 @@ func (p *Pass) noteMade(name string) {
 		p.Run.Bytes += 64 + len(name)
 	}
 }
+
+// noteFile keeps files apart from folders, so that touching a folder does not make it the run's own.
+func (p *Pass) noteFile(file string) { p.noteMade("file " + p.resolve(file)) }
 
 func (p *Pass) made(name string) bool { return madeInRun.OfRun(p).find(name) != nil }

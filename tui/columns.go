@@ -32,7 +32,7 @@ func newRunTable(findings func(*trace.Run) []*trace.Finding) *table[trace.Run] {
 			fixedColumn("intercepted by", 15, 0, stoppedBy),
 			fixedColumn("worst finding, or the request", 0, 0, func(r *trace.Run) line {
 				switch found := findings(r); {
-				case len(found) == 0 || r.Severity < trace.Medium:
+				case len(found) == 0 || r.Severity < trace.Medium && r.Request != "":
 					return say(quiet, r.Request)
 				case found[0].Runs[0] != r.RunID:
 					return say(quiet, "↳ "+found[0].Summary)

@@ -154,9 +154,12 @@ func (s *flowScreen) path(y, width, height int) []line {
 	if len(f.Path) == 0 {
 		return box(say(strong, "path"), nil, []line{say(quiet, " This finding cites no event.")}, width, height)
 	}
+	if s.rowsNeeded(inner, height) <= height-2 {
+		s.first = 0
+	}
 	first := s.hop
-	for used := len(s.hopRows(first, inner, true)); first > s.first; first-- {
-		if used += len(s.hopRows(first-1, inner, false)); used > height-2 {
+	for below := 0; first > s.first; first-- {
+		if below += len(s.hopRows(first, inner, false)); below+len(s.hopRows(first-1, inner, true)) > height-2 {
 			break
 		}
 	}

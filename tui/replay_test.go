@@ -69,6 +69,10 @@ func TestTheStripFillsInAsStepsPlay(t *testing.T) {
 	s.press("i").shows("▸3 call").press("i").shows("▸4 guard").press("I").shows("▸3 call")
 }
 
+func TestAFlowOpenedAtItsSinkShowsItsSource(t *testing.T) {
+	replaying(t, incident(), "r-17").press("j", "f").shows("◆ source", "▸● sink")
+}
+
 func TestATickFromBeforeAPauseIsIgnored(t *testing.T) {
 	s := replaying(t, incident(), "r-17").press("space")
 	old := *s.top().(*runScreen).playing

@@ -31,6 +31,8 @@ type input struct {
 	browsing bool
 	// simulates says that the command replays the policy's layers on a store itself.
 	simulates bool
+	// direct says that the command reads a store's files, so nothing may stand between.
+	direct bool
 	// unreadable counts what could not be read. It is set before the results are used.
 	unreadable int
 	// blank says that no event had any content. It is set at the same time.
@@ -85,10 +87,14 @@ func (in *input) withStore(use func(trace.Results) error) error {
 	if err != nil {
 		return err
 	}
-	if in.policyFile+in.rulesDir != "" && !in.simulates {
-		defer fmt.Fprintln(os.Stderr, "a store is not analysed again: of --policy and --rules only suppressions apply, and only to findings")
+	shown, note := config.Policy.Suppressing(results), "of --policy and --rules only suppressions apply, and only to findings"
+	if in.direct {
+		shown, note = results, "--policy and --rules have no effect"
 	}
-	return errors.Join(use(in.filter.Narrow(config.Policy.Suppressing(results))), results.Close())
+	if in.policyFile+in.rulesDir != "" && !in.simulates {
+		defer fmt.Fprintln(os.Stderr, "a store is not analysed again:", note)
+	}
+	return errors.Join(use(in.filter.Narrow(shown)), results.Close())
 }
 
 // analyse runs the engine over the inputs, and keeps the results if there is a store.

@@ -19,7 +19,7 @@ const viewsHelp = `SQL sees the views events, runs, findings, hops, secrets, des
 sensitive, outcomes and dead_letters. "DESCRIBE events" lists a view's columns.`
 
 func queryCommand() *cobra.Command {
-	in := input{records: true}
+	in := input{records: true, direct: true}
 	var params []string
 	cmd := &cobra.Command{
 		Use:   "query [NAME-OR-SQL INPUT...]",
