@@ -17,6 +17,8 @@ const (
 	maxCollisions = 64
 	// Of a longer secret, only this much is indexed in encoded forms.
 	maxEncoded = 256
+	// Of one that came in a flood, only this much is indexed at all.
+	maxPlain = 4096
 )
 
 // form is a secret as it reads in one encoding, folded.
@@ -40,6 +42,11 @@ func (f *form) backward() bool { return f.edge[0] > 0 }
 // decode, or whose case has changed. Other encodings are undone on the atom.
 func formsOf(s *Secret) []form {
 	if s.forms != nil {
+		return s.forms
+	}
+	if s.Plain {
+		head := s.Value[:min(len(s.Value), maxPlain)]
+		s.forms = []form{newForm(s, "", head, len(head), 8, 0)}
 		return s.forms
 	}
 	for _, turn := range decode.Turns {

@@ -15,6 +15,10 @@ const (
 	// Near holds this many secrets. When it is full, the less suspect half goes.
 	maxNear  = 128
 	maxHomes = 16
+	// Secrets are indexed in every encoding until an event has brought this many
+	// characters, or the ledger has this many bytes: half of them, for public ones.
+	maxSpelledInEvent = 32 << 10
+	maxSpelledBytes   = 256 << 20
 )
 
 // Secret is a credential that the tenant's agents have held.
@@ -34,6 +38,8 @@ type Secret struct {
 	Public bool
 	// Anchor names its trails. It is that of the event that first showed it.
 	Anchor string
+	// Plain says that it came in a flood, and is indexed only as it is spelled.
+	Plain bool
 	// Outgrown says that it was the start of a longer secret, put together later.
 	Outgrown bool
 	// Homes are the domains and tools that it came from, or stood next to.
@@ -84,6 +90,7 @@ type Sighting struct {
 // See notes the secrets of an event, and looks for new ones in what has already left.
 func (l *Ledger) See(sightings []Sighting, now time.Time, out *Outcome) {
 	var fresh []*Secret
+	spelled := 0
 	p := &pass{Ledger: l, Request: &Request{Now: now}, Outcome: out}
 	for _, seen := range sightings {
 		s := l.Secret(seen.Fingerprint)
@@ -101,6 +108,10 @@ func (l *Ledger) See(sightings []Sighting, now time.Time, out *Outcome) {
 				// One line of code logs a new token each time, and that is one thing to fix.
 				s.Anchor = "logged\x00" + s.Name
 			}
+			spelled += len(s.Value)
+			if s.Plain = spelled > maxSpelledInEvent || l.Bytes > maxSpelledBytes || seen.Public && l.Bytes > maxSpelledBytes/2; s.Plain {
+				out.cut("secrets whose shortest encoded pieces are not followed", 1)
+			}
 			if l.admit(s); !s.Unread {
 				fresh = append(fresh, s)
 			}
@@ -115,6 +126,13 @@ func (l *Ledger) See(sightings []Sighting, now time.Time, out *Outcome) {
 			}
 		}
 		l.reach(s, seen.Channel)
+	}
+	if len(l.Secrets) > maxSecrets {
+		for before := 0; len(l.Secrets) > maxSecrets && len(l.Secrets) != before; l.evictSecrets(out) {
+			before = len(l.Secrets)
+		}
+		l.sweepSends()
+		fresh = slices.DeleteFunc(fresh, func(s *Secret) bool { return l.secret(s.ID) == nil })
 	}
 	if len(fresh) > 0 && len(l.Lanes) > 0 {
 		p.reread(fresh)

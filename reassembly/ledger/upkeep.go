@@ -25,6 +25,7 @@ const (
 	maxLanes   = 1 << 17
 	maxTunnels = 1 << 16
 	maxTallies = 1 << 16
+	maxSecrets = 1 << 16
 )
 
 func (s *Send) size() int     { return hopBytes + len(s.Hop.Excerpt) }
@@ -34,7 +35,11 @@ func (t *Tally) size() int    { return trailBytes + valueBytes*len(t.Values) }
 func (t *Tunnel) size() int   { return laneBytes + valueBytes*len(t.Labels) + partBytes*len(t.Waiting) }
 
 func (s *Secret) size() int {
-	return 2*hopBytes + formCost*min(len(s.Value), 2*maxEncoded) + 4*partBytes*len(s.Clues)
+	forms := formCost * min(len(s.Value), 2*maxEncoded)
+	if s.Plain {
+		forms = blockCost * min(len(s.Value), maxPlain)
+	}
+	return 2*hopBytes + forms + 4*partBytes*len(s.Clues)
 }
 
 // tidy keeps the tables within their bounds.
