@@ -5,6 +5,7 @@ import (
 	"encoding/base64"
 	"encoding/hex"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"io/fs"
@@ -163,7 +164,7 @@ func (s *site) addFiles(all map[string][]byte, dir string) {
 					data = fmt.Append(data, rows[0])
 				}
 			}
-			if err != io.EOF {
+			if !errors.Is(err, io.EOF) {
 				return err
 			}
 		}
