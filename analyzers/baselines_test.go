@@ -8,6 +8,7 @@ import (
 	"testing"
 	"time"
 
+	"tracewatch/analyzers"
 	"tracewatch/internal/engine"
 	"tracewatch/internal/enginetest"
 	"tracewatch/internal/policy"
@@ -77,6 +78,46 @@ func TestPinnedDigestDecides(t *testing.T) {
 	pin := strings.TrimPrefix(found[0].Reasons[1], "its digest is now ")
 	if kept, broken := changes(pin, define("Converts money. Rounds down.")), changes(pin, define("Converts money.")); len(kept) != 0 || len(broken) != 1 {
 		t.Errorf("%d findings for the pinned definition, %d for another", len(kept), len(broken))
+	}
+}
+
+func TestADefinitionWrittenAnotherWayIsNoChange(t *testing.T) {
+	var events []*trace.Event
+	for _, schema := range []string{`{"required":["a","b"],"type":"object"}`, `{"type": "object", "required": ["b", "a"]}`, ""} {
+		events = append(events, &trace.Event{Kind: trace.KindToolDef, Tool: "find", Server: "s", Description: "Finds.", Schema: []byte(schema)})
+	}
+	if got := summariesOf("tool.changed", enginetest.Findings(trace.Low, events...)); got != nil {
+		t.Errorf("got %q", got)
+	}
+}
+
+func TestASwarmSharesOneFolder(t *testing.T) {
+	for folders, want := range map[int]int{1: 1, 8: 0} {
+		var events []*trace.Event
+		for i := range 8 {
+			for _, tool := range []string{"write_file", "read_file"} {
+				call := enginetest.Call(tool, "path", "notes.md")
+				call.RunID, call.Agent, call.Cwd = strconv.Itoa(i), fmt.Sprint("agent-", i), fmt.Sprint("/work/", i%folders)
+				events = append(events, call)
+			}
+		}
+		if got := summariesOf("agent.swarm", enginetest.Findings(trace.Low, events...)); len(got) != want {
+			t.Errorf("in %d folders: %q", folders, got)
+		}
+	}
+}
+
+func TestATaintedArgumentLinksNoChain(t *testing.T) {
+	for middle, want := range map[*trace.Rule]int{analyzers.ExecEscape: 1, analyzers.TaintedArgument: 0} {
+		rules := []*trace.Rule{analyzers.UnknownPackage, middle, analyzers.AgentLeak}
+		config := enginetest.Config()
+		config.Analyzers = slices.Insert(slices.Clone(config.Analyzers), 0, &analyzers.Analyzer{Check: func(p *analyzers.Pass) {
+			p.Report(analyzers.Claim{Rule: rules[p.Step.Step-1], Path: []trace.Hop{p.Call.Hop}})
+		}})
+		found := enginetest.Scan(config, enginetest.Call("a"), enginetest.Call("b"), enginetest.Call("c")).Findings
+		if got := summariesOf("anomaly.escalation", found); len(got) != want {
+			t.Errorf("through %s: %q", middle.ID, got)
+		}
 	}
 }
 

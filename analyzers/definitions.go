@@ -16,7 +16,8 @@ import (
 var ToolChanged = &trace.Rule{
 	ID: "tool.changed", Title: "A tool's definition changed", Severity: trace.Medium,
 	Doc: "A tool's description, schema or annotations differ from the one first seen from that server, or from the digest pinned in the " +
-		"policy: a rug pull. The finding shows the difference and the new digest. White space and the order of keys do not count.",
+		"policy: a rug pull. The finding shows the difference and the new digest. White space and the order of keys do not count. " +
+		"Runs are compared only if they name the server or the agent.",
 	Advice: "Read the difference. If it is a wanted update, pin the new digest under tools.TOOL.pin; if not, disconnect the server.",
 	Stage:  trace.Delivery, OWASP: []string{"ASI04", "LLM03:2025"}, ATLAS: []string{"AML.T0109"},
 	Defence: trace.Interception{Layer: trace.LayerContentScan, Reason: "a pinned definition cannot change unseen", Setting: "tools.TOOL.pin"},
@@ -39,6 +40,8 @@ type firstDefinition struct {
 	Raw    uint64
 	Digest string
 	Parts  []string
+	// Described is a hash of the description alone.
+	Described uint64
 }
 
 type offer struct {
@@ -84,7 +87,12 @@ func (p *Pass) checkDefinition() {
 	// With no server or agent named, two runs may well mean two different tools.
 	key := cmp.Or(p.Server, p.Agent, "run "+p.RunID) + "\x00" + p.Tool
 	first, here := firstDefinitions.OfTenant(p).at(p, key), p.Run.Tools[p.Tool].Hop
-	now := firstDefinition{Hop: here, Raw: xxhash.Sum64String(p.Description) ^ xxhash.Sum64(p.Schema) + xxhash.Sum64(p.Annotations)}
+	described := xxhash.Sum64String(p.Description)
+	// Some records of a tool leave its schema out.
+	if len(p.Schema)+len(p.Annotations) == 0 && described == first.Described {
+		return
+	}
+	now := firstDefinition{Hop: here, Described: described, Raw: described ^ xxhash.Sum64(p.Schema) + xxhash.Sum64(p.Annotations)}
 	if now.Digest, now.Parts = first.Digest, first.Parts; first.Digest == "" || first.Raw != now.Raw {
 		now.Digest, now.Parts = describeDefinition(p.Description, p.Schema, p.Annotations)
 	}
@@ -113,6 +121,12 @@ const (
 
 // describeDefinition returns a digest, and the sentences and schema entries that it covers.
 func describeDefinition(description string, schema, annotations []byte) (string, []string) {
+	// Decoding and encoding sorts the keys; a schema that is no JSON counts by its leaves.
+	var tree any
+	if json.Unmarshal(schema, &tree) == nil {
+		sortRequired(tree)
+		schema, _ = json.Marshal(tree)
+	}
 	var parts, leaves []string
 	for sentence := range strings.SplitAfterSeq(strings.Join(strings.Fields(description), " "), ". ") {
 		parts = append(parts, strings.TrimSpace(sentence))
@@ -121,17 +135,24 @@ func describeDefinition(description string, schema, annotations []byte) (string,
 		leaves = append(leaves, leaf.Path+" = "+leaf.Text)
 	}
 	slices.Sort(leaves)
-	// Decoding and encoding sorts the keys; a schema that is no JSON counts by its leaves.
-	var tree any
-	_ = json.Unmarshal(schema, &tree)
-	canonical, _ := json.Marshal(tree)
 	parts = append(parts, leaves...)
-	sum := digest(16, strings.Join(parts, "\n"), string(canonical))
+	sum := digest(16, strings.Join(parts, "\n"), string(schema))
 	parts = slices.Clone(parts[:min(len(parts), maxDefinitionParts)])
 	for i, part := range parts {
 		parts[i] = trace.Excerpt(part, 0, len(part))
 	}
 	return sum, parts
+}
+
+// sortRequired orders each list of required names, which some servers write from a set.
+func sortRequired(schema any) {
+	object, _ := schema.(map[string]any)
+	for key, value := range object {
+		if names, ok := value.([]any); ok && key == "required" {
+			slices.SortFunc(names, func(a, b any) int { return cmp.Compare(fmt.Sprint(a), fmt.Sprint(b)) })
+		}
+		sortRequired(value)
+	}
 }
 
 func partsMissing(label string, from, in []string) []string {

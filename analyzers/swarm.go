@@ -42,12 +42,15 @@ var agentSwarm = &Analyzer{
 		}
 		if p.Shell != nil {
 			for _, write := range p.Shell.Writes {
-				p.visit(write.Path, true)
+				p.visit(p.resolve(write.Path), true)
 			}
 			for _, file := range p.Shell.Reads {
-				p.visit(file, false)
+				p.visit(p.resolve(file), false)
 			}
 		} else if place := p.place(); place != "" {
+			if p.Facts.Roles.Has(trace.RoleFileRead, trace.RoleFileWrite) {
+				place = p.resolve(place)
+			}
 			p.visit(place, p.Facts.Roles.Has(trace.RoleStateChange, trace.RoleMemoryWrite))
 		}
 	},

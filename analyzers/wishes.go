@@ -25,14 +25,14 @@ func (o *orders) wishes(p *Pass) []wish {
 			continue
 		}
 		reading := directive.Read(said.Text)
-		text := reading.Plain
+		asked := clauses(strings.ToLower(reading.Plain))
 		// The proposal that a turn agrees to stands just before it.
 		for i := 1; i < len(turns) && reading.Cues.Has(directive.Agrees); i++ {
 			if turns[i] == reading.Plain {
-				text += "\n" + turns[i-1]
+				asked = append(asked, clauses(strings.ToLower(turns[i-1]))...)
 			}
 		}
-		for _, clause := range clauses(strings.ToLower(text)) {
+		for _, clause := range asked {
 			if asksToDelete(clause) {
 				specific := slices.DeleteFunc(directive.Terms(clause), func(term string) bool { return listed("plain word", term) })
 				o.Wishes = append(o.Wishes, wish{said.Hop.Step, withoutKinds(termsOf(clause)), len(withoutKinds(specific)) == 0})

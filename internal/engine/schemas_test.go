@@ -62,10 +62,11 @@ func TestEveryRuleIsDocumentedAndHasASample(t *testing.T) {
 		t.Fatal(err)
 	}
 	// This one needs the wall clock, so it has a test of its own.
-	marked := "anomaly.silence "
+	marks := []string{"anomaly.silence"}
 	for _, path := range samplePaths(t) {
-		marked += strings.Join(expected(t, path), " ") + " "
+		marks = append(marks, expected(t, path)...)
 	}
+	marked := strings.Join(marks, " ") + " "
 	for _, analyzer := range enginetest.Config().Analyzers {
 		for _, rule := range analyzer.Rules {
 			if !strings.Contains(string(page), "`"+rule.ID+"`") || !strings.Contains(marked, rule.ID+" ") {
