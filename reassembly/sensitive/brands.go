@@ -132,7 +132,8 @@ func (s *scanner) keyBlock(i int) int {
 
 // Branded reports whether text holds a secret in a vendor's format. It is cheap on short text.
 func Branded(text string) bool {
-	for i := range len(text) {
+	const shortestSecret = 16
+	for i := range len(text) - shortestSecret + 1 {
 		if !isAlnum.at(text, i-1) && StartsWithBrand(text[i:]) {
 			return slices.ContainsFunc(Find(text), func(v Value) bool { return v.By == ByBrand })
 		}
