@@ -57,7 +57,7 @@ func dueToMerge(segments []segment) []segment {
 		for ; start > 0 && size < fullBytes; start-- {
 			s := segments[start-1]
 			sameDay := s.Written.Truncate(day).Equal(segments[end-1].Written.Truncate(day))
-			if s.Size >= fullBytes || !sameDay || open && start < end && s.Size > 2*size {
+			if s.settled() || !sameDay || open && start < end && s.Size > 2*size {
 				break
 			}
 			size += s.Size
@@ -71,18 +71,22 @@ func dueToMerge(segments []segment) []segment {
 	return nil
 }
 
+// settled reports whether merging would gain too little. A stream that fills a
+// row group at each publication has no time to write everything twice.
+func (s *segment) settled() bool { return s.Size >= fullBytes || s.Streamed && s.Size >= groupBytes }
+
 func (w *Writer) merge(c *change, parts []segment) error {
 	if len(parts) == 0 {
 		return nil
 	}
-	var rows []row
 	var names []string
 	var periods []period
+	// Counting the keys first lets the rows pass a group at a time.
+	toCome := keyCounts{}
 	for _, s := range parts {
 		names, periods = append(names, s.Name), append(periods, s.Periods...)
 		err := w.eachIntactGroup(s, func(group parquet.RowGroup) error {
-			more, err := readGroup(group)
-			rows = append(rows, more...)
+			_, err := search(group, keyColumn, func(key int64) bool { toCome[key]++; return false })
 			return err
 		})
 		if err != nil {
@@ -91,7 +95,21 @@ func (w *Writer) merge(c *change, parts []segment) error {
 	}
 	merged := parts[len(parts)-1]
 	merged.Streamed = false
-	merged, err := w.manifest.writeSegment(merged, func(out *segmentWriter) error { return out.write(lastOfEach(rows)) })
+	merged, err := w.manifest.writeSegment(merged, func(out *segmentWriter) error {
+		for _, s := range parts {
+			err := w.eachIntactGroup(s, func(group parquet.RowGroup) error {
+				rows, err := readGroup(group)
+				if err != nil {
+					return err
+				}
+				return out.write(slices.DeleteFunc(rows, toCome.superseded))
+			})
+			if err != nil {
+				return err
+			}
+		}
+		return nil
+	})
 	if err != nil {
 		return err
 	}
@@ -100,14 +118,19 @@ func (w *Writer) merge(c *change, parts []segment) error {
 	return nil
 }
 
+// keyCounts holds how many rows of each key are still to come.
+type keyCounts map[int64]int
+
+// superseded counts the next row off, and reports whether a later one has its key.
+func (c keyCounts) superseded(r row) bool {
+	c[r.Key]--
+	return c[r.Key] > 0
+}
+
 func lastOfEach(rows []row) []row {
-	seen := make(map[int64]bool, len(rows))
-	kept := len(rows)
-	for _, r := range slices.Backward(rows) {
-		if !seen[r.Key] {
-			kept--
-			seen[r.Key], rows[kept] = true, r
-		}
+	toCome := make(keyCounts, len(rows))
+	for i := range rows {
+		toCome[rows[i].Key]++
 	}
-	return rows[kept:]
+	return slices.DeleteFunc(rows, toCome.superseded)
 }
