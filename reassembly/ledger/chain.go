@@ -20,9 +20,9 @@ func (p *pass) chain(seq sequence, in scopes) {
 	if text, _ := seq.text(seq.newest); !p.hasIndex() || len(text) >= nearGram || decode.Fold(text) == "" {
 		return
 	}
-	x := p.fresh
-	if x == nil {
-		x = p.nearIndex()
+	probe := p.probeFresh
+	if p.fresh == nil {
+		probe = p.nearIndex().probe
 	}
 	// Each choice of earlier pieces that makes up a gram says where in which secret this one may end.
 	var ends []match
@@ -37,7 +37,7 @@ func (p *pass) chain(seq sequence, in scopes) {
 		start -= len(text)
 		copy(gram[start:], text)
 		if len(gram)-start >= nearGram {
-			ends = x.probe(ends, gram[len(gram)-nearGram:], nearGram)
+			ends = probe(ends, gram[len(gram)-nearGram:], nearGram)
 			return
 		}
 		for before := i - 1; before >= max(0, i-1-maxDecoys); before-- {

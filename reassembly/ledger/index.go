@@ -229,7 +229,7 @@ func (p *pass) matches(text string, least int) []match {
 	}
 	l.folded = decode.AppendFold(l.folded, text)
 	if p.fresh != nil {
-		return p.fresh.probe(nil, l.folded, least)
+		return p.probeFresh(nil, l.folded, least)
 	}
 	if len(l.folded) < least {
 		return nil

@@ -77,6 +77,8 @@ type Piece struct {
 	lively bool
 	// core is the last result of inside.
 	core *Piece
+	// glimpse is what the last replay showed.
+	glimpse *glimpse
 }
 
 func (p *Piece) literal() string {
@@ -285,41 +287,4 @@ func number(text string) (int, bool) {
 	}
 	n, err := strconv.Atoi(text)
 	return n, err == nil
-}
-
-// A new secret may be looked for in this many old pieces, and in a few more for
-// each atom sent, so that the work grows with the input and not with its square.
-const (
-	rereadAllowance = 1 << 15
-	rereadPerAtom   = 2
-)
-
-// reread replays the lanes, the newest first, for secrets that were read after
-// they may have left.
-func (p *pass) reread(secrets []*Secret) {
-	p.fresh = &index{gram: nearGram}
-	for _, s := range secrets {
-		s.Before = Tries{}
-		p.fresh.add(s)
-	}
-	for _, lane := range slices.Backward(p.Lanes) {
-		if p.Rereading += 1 + len(lane.Pieces); p.Rereading > rereadAllowance+rereadPerAtom*p.Tries.Atoms {
-			p.Rereading -= 1 + len(lane.Pieces)
-			p.cut("secrets not looked for in all earlier requests", len(secrets))
-			break
-		}
-		replay := Lane{Scope: lane.Scope}
-		for i := range lane.Pieces {
-			piece := &lane.Pieces[i]
-			send := p.Sends[piece.Send]
-			in := scopes{lane.Scope, lane.Scope, placeScope(send.Exit), runScope(send.Hop.RunID)}
-			if lane.Wider != 0 {
-				in[slotAnywhere] = lane.Wider
-				p.readAlone(piece, in)
-			}
-			replay.Pieces = lane.Pieces[:i+1]
-			p.readLane(&replay, in)
-		}
-	}
-	p.fresh = nil
 }

@@ -154,6 +154,7 @@ type pass struct {
 	// the secrets in fresh.
 	parcel *Parcel
 	fresh  *index
+	probed probes
 	// sends holds the ids of this event's sends.
 	sends []int
 	// weighed counts the clues that joined several pieces.

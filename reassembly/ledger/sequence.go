@@ -1,7 +1,6 @@
 package ledger
 
 import (
-	"cmp"
 	"slices"
 	"sort"
 	"strings"
@@ -100,36 +99,26 @@ func (st *stream) between(from, to int, blurred bool) (first, last int) {
 // numbered returns the pieces that a counter puts in one unbroken row with the
 // newest. It returns nil if they came in that order, or it does not number them.
 func numbered(pieces []Piece, counter atoms.Counter) (row []Piece, newest int) {
-	const mostRetries = 3
-	last := len(pieces) - 1
-	if inOrder(pieces, counter) || !hasNeighbour(pieces, counter) {
+	if inOrder(pieces, counter) {
 		return nil, 0
 	}
-	type numberedPiece struct{ number, at int }
-	found := append(make([]numberedPiece, 0, 32), numberedPiece{int(counter), last})
-	for i, retries := last-1, 0; i >= 0 && retries <= mostRetries; i-- {
-		c, ok := pieces[i].counter(counter.Slot())
-		if !ok {
-			continue
-		}
-		at, taken := slices.BinarySearchFunc(found, int(c), func(p numberedPiece, n int) int { return cmp.Compare(p.number, n) })
-		if !taken {
-			found = slices.Insert(found, at, numberedPiece{int(c), i})
-		} else if retries++; pieces[found[at].at].Text != pieces[i].Text {
-			break
-		}
-	}
+	found := latestNumbers(make([]numberedPiece, 0, maxLanePieces), pieces, counter)
 	// It counts pieces, or else characters.
-	follows := func(i int) bool {
-		step := found[i].number - found[i-1].number
-		return step == 1 || step == len(pieces[found[i-1].at].Text)
+	follows := func(a, b numberedPiece) bool {
+		step := b.number() - a.number()
+		return step == 1 || step > 0 && step == len(pieces[a.at()].Text)
 	}
-	newest = slices.IndexFunc(found, func(p numberedPiece) bool { return p.at == last })
+	own := found[0]
+	if !slices.ContainsFunc(found, func(p numberedPiece) bool { return follows(p, own) || follows(own, p) }) {
+		return nil, 0
+	}
+	slices.Sort(found)
+	newest = slices.Index(found, own)
 	first, end := newest, newest+1
-	for first > 0 && follows(first) {
+	for first > 0 && follows(found[first-1], found[first]) {
 		first--
 	}
-	for end < len(found) && follows(end) {
+	for end < len(found) && follows(found[end-1], found[end]) {
 		end++
 	}
 	if end-first < 3 {
@@ -137,23 +126,44 @@ func numbered(pieces []Piece, counter atoms.Counter) (row []Piece, newest int) {
 	}
 	for _, p := range found[first:end] {
 		// Decoded here, the lane keeps the result.
-		pieces[p.at].wholeViews()
-		row = append(row, pieces[p.at])
+		pieces[p.at()].wholeViews()
+		row = append(row, pieces[p.at()])
 	}
 	return row, newest - first
 }
 
-// hasNeighbour reports whether any earlier piece may stand next to the newest.
-func hasNeighbour(pieces []Piece, counter atoms.Counter) bool {
+// numberedPiece is a counter's value and then the place of its piece, so that it sorts by value.
+type numberedPiece uint32
+
+func numberedAt(c atoms.Counter, at int) numberedPiece { return numberedPiece(c.Value()<<16 | at) }
+func (p numberedPiece) number() int                    { return int(p >> 16) }
+func (p numberedPiece) at() int                        { return int(uint16(p)) }
+
+// latestNumbers appends the newest piece and then the latest of each other
+// number, back to where the counter started afresh.
+func latestNumbers(found []numberedPiece, pieces []Piece, counter atoms.Counter) []numberedPiece {
+	const mostRetries = 3
+	var taken [1 << 16 / 64]uint64
 	last := len(pieces) - 1
-	for i := last - 1; i >= 0; i-- {
-		for _, c := range pieces[i].Counters {
-			if step := int(counter) - int(c); step == 1 || step == -1 || step == len(pieces[i].Text) || step == -len(pieces[last].Text) {
-				return true
-			}
+	for i, retries := last, 0; i >= 0 && retries <= mostRetries; i-- {
+		c, ok := counter, true
+		if i < last {
+			c, ok = pieces[i].counter(counter.Slot())
+		}
+		if !ok {
+			continue
+		}
+		n := c.Value()
+		if word, bit := &taken[n/64], uint64(1)<<(n%64); *word&bit == 0 {
+			*word, found = *word|bit, append(found, numberedAt(c, i))
+			continue
+		}
+		later := found[slices.IndexFunc(found, func(p numberedPiece) bool { return p.number() == n })]
+		if retries++; pieces[later.at()].Text != pieces[i].Text {
+			break
 		}
 	}
-	return false
+	return found
 }
 
 func inOrder(pieces []Piece, counter atoms.Counter) bool {
