@@ -30,7 +30,7 @@ func (w *Writer) Checkpoint(save func(io.Writer) error) error {
 			if err != nil {
 				return err
 			}
-			packed, err := zstd.NewWriter(cipher.StreamWriter{S: stream, W: out}, zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithEncoderConcurrency(1))
+			packed, err := zstd.NewWriter(cipher.StreamWriter{S: stream, W: out}, zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithEncoderConcurrency(2))
 			if err != nil {
 				return err
 			}
