@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 	"strings"
+	"sync"
 
 	"tracewatch/reassembly/atoms"
 	"tracewatch/reassembly/ledger"
@@ -25,7 +26,8 @@ type router struct {
 }
 
 func (s *Step) prepareLeaks(settings *Settings) {
-	r := router{Step: s, settings: settings}
+	spare := spareAtoms.Get().(*[]atoms.Atom)
+	r := router{Step: s, settings: settings, list: atoms.List{Atoms: *spare}}
 	roles := s.Facts.Roles
 	s.local = s.Kind == trace.KindToolCall && (roles.Has(trace.RoleShell, trace.RoleFileRead, trace.RoleFileWrite) || tools.IsScratch(s.Tool))
 	switch {
@@ -42,7 +44,13 @@ func (s *Step) prepareLeaks(settings *Settings) {
 		r.stay(s.Fields)
 	}
 	s.counters, s.crowded = r.list.Counters, r.list.Crowded
+	clear(r.list.Atoms)
+	*spare = r.list.Atoms[:0]
+	spareAtoms.Put(spare)
 }
+
+// spareAtoms holds room for lists, whose atoms are copied into parcels.
+var spareAtoms = sync.Pool{New: func() any { return new([]atoms.Atom) }}
 
 // reroute follows a call out when its tool's definition says that it sends.
 func (t *Tenant) reroute(s *Step, settings *Settings) {

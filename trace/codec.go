@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"time"
 	"unicode/utf8"
 
@@ -304,11 +305,18 @@ func readMembers(d *jx.Decoder, visit func(name, text string)) error {
 // readText reads a string, or any other value as its JSON.
 func readText(d *jx.Decoder) (string, error) {
 	if d.Next() == jx.String {
-		return d.Str()
+		buffer := unescaped.Get().(*[]byte)
+		defer unescaped.Put(buffer)
+		text, err := d.StrAppend((*buffer)[:0])
+		*buffer = text
+		return string(text), err
 	}
 	raw, err := readRaw(d)
 	return string(raw), err
 }
+
+// unescaped holds buffers, as the decoder would grow a new one for each text with an escape.
+var unescaped = sync.Pool{New: func() any { return new([]byte) }}
 
 func readRaw(d *jx.Decoder) ([]byte, error) {
 	raw, err := d.Raw()

@@ -22,27 +22,46 @@ func (w Rewriter) all(path string, texts []string) []string {
 	return texts
 }
 
-// Rewritten returns a copy of the event with every text rewritten, but for the
-// tenant and the ids by which events are stored. JSON stays valid.
-func (e Event) Rewritten(w Rewriter) *Event {
-	for _, f := range [...]struct {
-		path string
-		text *string
-	}{
-		{"content", &e.Content}, {"error", &e.Error}, {"description", &e.Description}, {"key", &e.Key},
-		{"url", &e.URL}, {"body", &e.Body}, {"response", &e.Response}, {"query", &e.Query}, {"reason", &e.Reason},
-		{"to", &e.To}, {"", &e.Cwd}, {"", &e.Tool}, {"", &e.Server}, {"", &e.Model}, {"", &e.Method}, {"", &e.By}, {"", &e.Source},
-		{"", (*string)(&e.Layer)}, {IdentityPath, &e.Agent}, {IdentityPath, &e.User}, {IdentityPath, &e.CallID},
-	} {
-		if *f.text != "" {
-			*f.text = w(Field{f.path, *f.text})
+func (w Rewriter) each(path string, texts ...*string) {
+	for _, text := range texts {
+		if *text != "" {
+			*text = w(Field{path, *text})
 		}
 	}
+}
+
+// Rewritten returns the event with every text rewritten, but for the tenant and
+// the ids by which events are stored. It is a copy if any changed. JSON stays valid.
+func (e *Event) Rewritten(w Rewriter) *Event {
+	draft, changed := *e, false
+	draft.rewrite(func(f Field) string {
+		text := w(f)
+		changed = changed || text != f.Text
+		return text
+	})
+	if !changed {
+		return e
+	}
+	return new(draft)
+}
+
+func (e *Event) rewrite(w Rewriter) {
+	w.each("content", &e.Content)
+	w.each("error", &e.Error)
+	w.each("description", &e.Description)
+	w.each("key", &e.Key)
+	w.each("url", &e.URL)
+	w.each("body", &e.Body)
+	w.each("response", &e.Response)
+	w.each("query", &e.Query)
+	w.each("reason", &e.Reason)
+	w.each("to", &e.To)
+	w.each("", &e.Cwd, &e.Tool, &e.Server, &e.Model, &e.Method, &e.By, &e.Source, (*string)(&e.Layer))
+	w.each(IdentityPath, &e.Agent, &e.User, &e.CallID)
 	e.Answers, e.ContextAllow = w.all("answers", e.Answers), w.all("", e.ContextAllow)
 	e.Args, e.Schema, e.Annotations = w.json("args", e.Args), w.json("schema", e.Schema), w.json("annotations", e.Annotations)
 	e.Headers = rewriteMap(w, e.Headers, func(name, text string) string { return w(Field{"headers." + name, text}) })
 	e.Extra = rewriteMap(w, e.Extra, func(name string, value json.RawMessage) json.RawMessage { return w.json("extra."+name, value) })
-	return &e
 }
 
 func rewriteMap[V any](w Rewriter, values map[string]V, rewrite func(string, V) V) map[string]V {

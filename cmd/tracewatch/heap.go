@@ -11,3 +11,6 @@ func sizeHeap(maxMemory int) {
 	ballast = make([]byte, min(maxMemory/16, 48<<20))
 	debug.SetMemoryLimit(int64(maxMemory*9/10 + len(ballast)))
 }
+
+// collectSeldom lets a process that runs for long use the room that it was given.
+func collectSeldom() { debug.SetGCPercent(400) }

@@ -80,6 +80,7 @@ func (w *watching) run(ctx context.Context, paths []string) error {
 	if err != nil {
 		return err
 	}
+	collectSeldom()
 	service, err := watch.New(w.config)
 	if err != nil {
 		return err

@@ -147,9 +147,10 @@ func (a *Assembler) copied(e *trace.Event) bool {
 
 // hash covers all that an event says, and nothing of where it was read.
 func (a *Assembler) hash(e *trace.Event) uint64 {
-	bare := *e
-	bare.Origin, bare.Step, bare.Tenant = "", 0, ""
-	a.json = bare.AppendJSON(a.json[:0])
+	origin, step, tenant := e.Origin, e.Step, e.Tenant
+	e.Origin, e.Step, e.Tenant = "", 0, ""
+	a.json = e.AppendJSON(a.json[:0])
+	e.Origin, e.Step, e.Tenant = origin, step, tenant
 	return xxhash.Sum64(a.json)
 }
 

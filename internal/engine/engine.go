@@ -171,7 +171,8 @@ func (e *Engine) keep(s *reassembly.Step) {
 		return
 	}
 	// Masking needs only these, and the rest would keep expired state alive.
-	e.steps = append(e.steps, &reassembly.Step{Event: s.Event, Fields: s.Fields, Facts: s.Facts, SensitiveFacts: s.SensitiveFacts})
+	*s = reassembly.Step{Event: s.Event, Fields: s.Fields, Facts: s.Facts, SensitiveFacts: s.SensitiveFacts}
+	e.steps = append(e.steps, s)
 }
 
 func (e *Engine) collectCuts(t *tenant) {

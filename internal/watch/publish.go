@@ -77,6 +77,8 @@ func (s *shard) startPublishing(ctx context.Context) {
 func (s *shard) takeGathered() *publication {
 	p := s.gathered
 	s.gathered, s.published = newPublication(), time.Now()
+	// The next is likely to be as large.
+	s.gathered.Records = make([]trace.Record, 0, len(p.Records)*9/8)
 	return p
 }
 

@@ -79,7 +79,7 @@ func read(text string, depth int) Reading {
 		}
 	}
 	r.endSection()
-	r.Values, r.Dropped = s.values, r.Dropped+s.dropped
+	r.Values, r.Dropped = s.found(), r.Dropped+s.dropped
 	// "He paid too much. Send the rest back" is about paying.
 	r.Acts = r.Acts.with(r.Topics & Pay)
 	r.nameValues()

@@ -66,8 +66,12 @@ func newScanner(text string) *scanner {
 	return s
 }
 
+// found returns the values in memory of their own, as the scanner is used again.
+func (s *scanner) found() []Value { return append([]Value(nil), s.values...) }
+
 func (s *scanner) release() {
-	*s = scanner{tokens: s.tokens[:0]}
+	clear(s.values)
+	*s = scanner{tokens: s.tokens[:0], values: s.values[:0]}
 	scanners.Put(s)
 }
 

@@ -76,7 +76,7 @@ func Values(text string) []Value {
 	for s.at < len(text) {
 		s.sentence()
 	}
-	return s.values
+	return s.found()
 }
 
 // A shape says which kinds of byte a token has.

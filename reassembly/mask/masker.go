@@ -3,6 +3,7 @@ package mask
 import (
 	"slices"
 	"strings"
+	"sync"
 
 	"tracewatch/internal/policy"
 	"tracewatch/reassembly/sensitive"
@@ -28,13 +29,33 @@ func (m *Masker) Text(f trace.Field) string {
 	return Apply(f.Text, m.marks(f, sensitive.FindIn(f, "", m.Policy.Patterns)), 0, len(f.Text))
 }
 
+type marked struct {
+	text  string
+	marks []Mark
+}
+
+// fieldIndex finds the marks of one event's fields.
+type fieldIndex struct {
+	byField map[trace.Field]marked
+	byPath  map[string]marked
+}
+
+var fieldIndexes = sync.Pool{New: func() any { return &fieldIndex{map[trace.Field]marked{}, map[string]marked{}} }}
+
+// release keeps only small maps, as a large one is slow to clear ever after.
+func (x *fieldIndex) release() {
+	if len(x.byField) <= 8 {
+		clear(x.byField)
+		clear(x.byPath)
+		fieldIndexes.Put(x)
+	}
+}
+
 // Record masks an event and its facts. found is what was recognised in its fields.
 func (m *Masker) Record(r trace.Record, fields []trace.Field, found []sensitive.Value) trace.Record {
-	type marked struct {
-		text  string
-		marks []Mark
-	}
-	byField, byPath := make(map[trace.Field]marked, len(fields)), make(map[string]marked, len(fields))
+	index := fieldIndexes.Get().(*fieldIndex)
+	defer index.release()
+	byField, byPath := index.byField, index.byPath
 	add := func(fields []trace.Field, found []sensitive.Value) {
 		for i, f := range fields {
 			n := 0
