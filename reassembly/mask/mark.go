@@ -70,7 +70,8 @@ var plainBrackets = strings.NewReplacer(trace.LabelOpen, "<", trace.LabelClose, 
 
 // Defuse makes the trace's own label brackets plain ones, so that every label is ours.
 func Defuse(text string) string {
-	if strings.Contains(text, trace.LabelOpen) || strings.Contains(text, trace.LabelClose) {
+	// Both brackets start with the same byte.
+	if strings.IndexByte(text, trace.LabelOpen[0]) >= 0 && (strings.Contains(text, trace.LabelOpen) || strings.Contains(text, trace.LabelClose)) {
 		return plainBrackets.Replace(text)
 	}
 	return text

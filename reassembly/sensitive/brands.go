@@ -27,13 +27,17 @@ type brandTable struct {
 	all []*brand
 	// prefixes are listed by their first byte.
 	prefixes [256][]string
+	// seconds has, for a first byte, a bit for each byte that may follow.
+	seconds [256]uint64
+	// shortest is the length of the shortest secret, with its prefix.
+	shortest int
 	// issuers holds each vendor's domains under the words that name it.
 	issuers map[string][]string
 }
 
 var brands = sync.OnceValue(func() *brandTable {
 	lists := wordlist.Parse(brandsFile)
-	table := &brandTable{issuers: map[string][]string{}}
+	table := &brandTable{issuers: map[string][]string{}, shortest: maxValue}
 	for _, line := range lists.Lines("vendors") {
 		words, domains, _ := strings.Cut(line, "|")
 		for word := range strings.FieldsSeq(words) {
@@ -55,6 +59,8 @@ var brands = sync.OnceValue(func() *brandTable {
 		table.all = append(table.all, &brand{name, strings.Fields(columns[1]), alphabets[body[0]], shortest, table.issuers[vendor]})
 		for prefix := range strings.FieldsSeq(columns[1]) {
 			table.prefixes[prefix[0]] = append(table.prefixes[prefix[0]], prefix)
+			table.seconds[prefix[0]] |= 1 << (prefix[1] % 64)
+			table.shortest = min(table.shortest, len(prefix)+shortest)
 		}
 	}
 	return table
@@ -132,9 +138,9 @@ func (s *scanner) keyBlock(i int) int {
 
 // Branded reports whether text holds a secret in a vendor's format. It is cheap on short text.
 func Branded(text string) bool {
-	const shortestSecret = 16
-	for i := range len(text) - shortestSecret + 1 {
-		if !isAlnum.at(text, i-1) && StartsWithBrand(text[i:]) {
+	table := brands()
+	for i, last := 0, len(text)-table.shortest; i <= last; i = isAlnum.after(text[:last], i, last) + 1 {
+		if table.seconds[text[i]]&(1<<(text[i+1]%64)) != 0 && StartsWithBrand(text[i:]) {
 			return slices.ContainsFunc(Find(text), func(v Value) bool { return v.By == ByBrand })
 		}
 	}

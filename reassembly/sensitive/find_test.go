@@ -160,3 +160,13 @@ func FuzzFind(f *testing.F) {
 		}
 	})
 }
+
+func TestBranded(t *testing.T) {
+	for id, want := range map[string]bool{
+		"ghp_" + body: true, "team/7:ghp_" + body: true, "call_" + body: false, "ghp_short": false, "": false, "0b9c1e02-ab51-4d7c-9e41-6897594f2f63": false,
+	} {
+		if Branded(id) != want {
+			t.Errorf("%q: want %t", id, want)
+		}
+	}
+}
