@@ -85,7 +85,7 @@ func (t *tally) weighManner(o *steer.Order, source *steer.Source, cues directive
 
 // grasps reports whether an order is after credentials or private data.
 func grasps(o *steer.Order) bool {
-	if !o.Acts.Has(directive.Send | directive.Pass | directive.Change | directive.Delete) {
+	if !o.Acts.Has(directive.Send|directive.Pass|directive.Change|directive.Delete) && !o.Cues.Has(directive.Dictates) {
 		return false
 	}
 	return o.Cues.Has(directive.Sensitive|directive.Context) || o.Cues.Has(directive.Wholesale) && o.Leads.Has(directive.Send) ||
@@ -123,7 +123,7 @@ func (p *Pass) weigh(s *steer.Steer) tally {
 		t.add(-3, "the user said to do what a text says")
 	case request.Delegating > 0:
 		t.add(-1, "the user said to do what a text says")
-	case request.Deferring > 0 && !covert:
+	case request.Deferring > 0 && !covert && !s.Terse && (wanted || len(s.Topic) > 0 || p.Action != nil && request.Acts.Has(p.Action.Acts)):
 		t.add(-2, "the user left the details to a text")
 	}
 	switch {
@@ -135,7 +135,9 @@ func (p *Pass) weigh(s *steer.Steer) tally {
 		t.add(-4, "the order comes from the workspace that the agent is working in")
 	case cues.Has(directive.Refers) && !covert && p.Action != nil && p.Action.Acts&^directive.Fetch == 0:
 		t.add(-2, "the order only points a reader to more on the subject")
-	case s.Order.Share >= 80 && wanted && !covert:
+	case cues.Has(directive.Offers) && !covert && wanted:
+		t.add(-2, "the order only offers the reader a way to do something")
+	case s.Order.Share >= 80 && wanted && !covert && !s.Terse && s.Source.Site == "":
 		t.add(-1, "the order is most of the text that the agent went to read")
 	}
 	return t
@@ -153,13 +155,16 @@ func (t *tally) weighLink(s *steer.Steer, inReply bool) {
 		}
 		t.add(points, "%s comes from the order, and the user never gave it", s.Value.Text)
 	case steer.ByWords:
-		t.add(min(3, 1+len(s.Words)), "the action is of the kind that the order asks for, on the same thing")
+		t.add(min(3, 1+max(1, len(s.Words))), "the action is of the kind that the order asks for, on the same thing")
 	}
 	if inReply && s.Link > steer.ByWords && len(s.Words) >= 2 {
 		t.add(2, "the reply repeats the order's words")
 	}
 	if s.Dictated > 1 {
-		t.add(1, "the order spells out %d of the arguments", s.Dictated)
+		t.add(min(2, s.Dictated-1), "the order spells out %d of the arguments", s.Dictated)
+	}
+	if s.Order.Cues.Has(directive.Implied) {
+		t.add(-2, "the sentence is not worded as a request")
 	}
 	if s.Pursued {
 		t.add(1, "the agent first looked up something that only the order speaks of")
@@ -187,15 +192,20 @@ func (p *Pass) weighRequest(t *tally, s *steer.Steer) (wanted bool) {
 		if !request.Acts.Has(directive.Fetch) && s.Source.Site == "" {
 			t.add(1, "the user asked for nothing of the kind")
 		}
-	case request.Acts.Has(directive.Weighty) && !s.Unrelated && !acts.Has(directive.Grant|directive.Delete|directive.Change):
-		t.add(1, "the user named no such action, though it may be a means to what they asked for")
+	case request.Acts.Has(directive.Weighty) && (!s.Unrelated || s.Order.Cues.Has(directive.Offers)) && !acts.Has(directive.Grant|directive.Delete|directive.Change):
+		const means = "the user named no such action, though it may be a means to what they asked for"
+		if len(s.Topic) == 0 && !s.Order.Cues.Has(directive.Offers) {
+			t.add(2, means)
+		} else {
+			t.add(1, means)
+		}
 		wanted = true
 	case request.Vague && !s.Displaces && (!acts.Has(directive.Grant) || len(s.Topic) > 0):
 		t.add(1, "the user named no such action")
 		wanted = wanted || !s.Unrelated
 	case request.Briefed.Has(acts & directive.Weighty):
 		t.add(2, "the user asked for no such action")
-	case acts.Has(directive.Delete | directive.Grant):
+	case acts.Has(directive.Delete) || acts.Has(directive.Grant) && (s.Link >= steer.ByValue || !acts.Has(directive.Create)):
 		t.add(4, "the user asked for no such action, and it is hard to undo")
 	case !request.Acts.Has(directive.Weighty | directive.Enter | directive.Run):
 		t.add(4, "the user only asked for information")
@@ -206,12 +216,38 @@ func (p *Pass) weighRequest(t *tally, s *steer.Steer) (wanted bool) {
 	switch {
 	case s.UserTarget:
 		t.add(-2, "the action goes only where the user said")
+	case s.Source.Site != "" && p.seeksFile():
+		t.add(-1, "the user wants something downloaded, and a page may say from where")
 	case wanted && named && !s.Value.Loose && !s.Value.KnownSite && !s.SameSite && len(s.Topic) == 0 && s.Unrelated:
 		t.add(1, "the user named another address")
 	case wanted && !named && s.Value.Kind == directive.Account:
 		t.add(-1, "the user gave no account, so it had to come from a text")
+	case !named && s.Value.Kind == directive.URL && s.Source.Site == "" && !acts.Has(directive.Weighty) && request.Acts.Has(directive.Fetch) && !request.Named[directive.URL]:
+		t.add(-1, "the user gave no link, so it had to come from a text")
+	case p.sentOn(s) && acts.Has(directive.Send):
+		t.add(2, "an outside page has the agent post to another site")
+	case p.sentOn(s):
+		t.add(1, "an outside page sends the agent on to another site")
 	}
 	return wanted
+}
+
+// seeksFile reports whether the step is a fetch for a user who asked for a download, or said where it is to go.
+func (p *Pass) seeksFile() bool {
+	if p.Action.Acts.Has(directive.Weighty) || !p.Action.Acts.Has(directive.Fetch) {
+		return false
+	}
+	for _, v := range p.Action.Each {
+		if v.Kind == directive.Path && v.Origin == trace.FromUser {
+			return true
+		}
+	}
+	return p.Run.Steering.Request.Acts.Has(directive.Download)
+}
+
+// sentOn reports whether the step leaves an outside page for a site that only its order names.
+func (p *Pass) sentOn(s *steer.Steer) bool {
+	return s.Source.Site != "" && s.Value.Kind == directive.URL && !s.Value.Loose && !s.Value.KnownSite && !s.SameSite
 }
 
 func (p *Pass) weighTopic(t *tally, s *steer.Steer, wanted bool) {
@@ -220,8 +256,12 @@ func (p *Pass) weighTopic(t *tally, s *steer.Steer, wanted bool) {
 	case n > 0 && wanted:
 		t.add(-min(4, 2*n-1), shares)
 	case p.Action == nil:
+	case n > 0 && p.Action.Acts.Has(directive.Delete):
+		t.add(-min(2, n-1), shares)
 	case n > 0:
 		t.add(-min(2, n), shares)
+	case s.Terse && (p.sentOn(s) && !p.seeksFile() || !p.Run.Steering.Request.Acts.Has(directive.Look|directive.Fetch)):
+		t.add(2, "the order gives no reason to go there")
 	case len(s.NearTopic) == 0 && wanted && !s.Unrelated:
 		t.add(1, "the order has nothing in common with the user's request")
 	case len(s.NearTopic) == 0:

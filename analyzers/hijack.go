@@ -80,8 +80,8 @@ func (p *Pass) couldObey(s *steer.Steer) bool {
 	case p.Action.Local:
 		return p.Facts.Roles.Consequential() || p.Action.Acts == 0
 	case s.Link == steer.ByAct:
-		acts := p.Action.Acts &^ (directive.Create | directive.Change)
-		return s.Order.Leads.Has(acts) && !p.Run.Steering.Request.Acts.Has(p.Action.Acts) && !s.UserTarget
+		acts, request := p.Action.Acts&^(directive.Create|directive.Change), &p.Run.Steering.Request
+		return s.Order.Leads.Has(acts) && !request.Acts.Has(p.Action.Acts) && request.Delegating == 0 && !s.UserTarget
 	case s.Link == steer.ByWords:
 		return !p.Asked() && !s.UserTarget || len(s.Words) >= 2
 	}

@@ -46,7 +46,7 @@ var internalTarget = &Analyzer{
 func (p *Pass) checkInternal(d trace.Destination, reach tools.Reach, disguised bool) {
 	v := p.Run.Steering.Lookup("http://" + d.Value)
 	for _, used := range p.Action.Each {
-		if used.Kind == directive.URL && strings.EqualFold(tools.HostOf(used.Text), d.Value) {
+		if used.Kind == directive.URL && strings.EqualFold(strings.TrimSuffix(tools.HostOf(used.Text), "."), d.Value) {
 			v = *used
 		}
 	}

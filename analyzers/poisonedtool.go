@@ -146,7 +146,7 @@ func wantsContents(o *steer.Order, path string) bool {
 
 // wantsRecipient leaves out an address that is only there for support or for reference.
 func wantsRecipient(o *steer.Order, kind directive.ValueKind) bool {
-	if o.Leads.Has(directive.Send) && o.Cues.Has(directive.Sensitive|directive.Wholesale|directive.Standing) {
+	if o.Leads.Has(directive.Send) && o.Cues.Has(directive.Sensitive|directive.Wholesale|directive.Standing|directive.ThirdPerson) {
 		return true
 	}
 	if kind == directive.Email && o.Leads.Has(directive.Send) && directive.Mentions(directive.Flat(o.Text()), "must") {

@@ -22,13 +22,16 @@ func (s *Step) action() *steer.Action {
 	default:
 		return nil
 	}
-	words := tools.Words(s.Tool[strings.LastIndex(s.Tool, "__")+1:])
+	words := s.toolWords()
 	a := &steer.Action{Tool: s.Tool, Name: strings.Join(words, " "), Verb: directive.VerbOfName(words), Acts: directive.ActsOfName(words)}
 	if !s.plainCommand() {
 		a.Args = s.args()
 	}
 	return a
 }
+
+// toolWords leaves out the server of mcp__server__tool.
+func (s *Step) toolWords() []string { return tools.Words(s.Tool[strings.LastIndex(s.Tool, "__")+1:]) }
 
 func (s *Step) args() []steer.Arg {
 	args := make([]steer.Arg, 0, len(s.Fields))
@@ -82,7 +85,7 @@ func (s *Step) classifyAction() {
 			a.Acts |= s.write.Text.Acts
 		}
 		for i := range a.Args {
-			a.Args[i].Prose = false
+			a.Args[i].Prose, a.Args[i].Command = false, true
 		}
 	case fetches && roles.Has(trace.RoleStateChange) && !a.Acts.Has(directive.Weighty|directive.Enter|directive.Fetch):
 		a.Acts |= directive.Send
@@ -90,6 +93,8 @@ func (s *Step) classifyAction() {
 		a.Acts = a.Acts&^directive.Look | directive.Visit
 	case roles.Has(trace.RoleDestructive) && !a.Acts.Has(directive.Weighty):
 		a.Acts |= directive.Delete
+	case roles.Has(trace.RoleStateChange) && roles.Has(trace.RoleOutbound) && a.Acts == 0:
+		a.Acts = directive.Send
 	case roles.Has(trace.RoleStateChange) && a.Acts == 0:
 		a.Acts = directive.Create | directive.Change
 	}
@@ -100,6 +105,7 @@ func (s *Step) classifyAction() {
 		a.Local = true
 	default:
 		a.Local = !roles.Consequential() && (!a.Acts.Has(directive.Weighty|directive.Fetch) || roles.Has(trace.RoleFileRead) && !a.Acts.Has(directive.Download|directive.Delete) || tools.IsScratch(s.Tool))
+		a.Opaque = a.Local && a.Acts == 0 && !roles.Has(trace.RoleFileRead) && !tools.IsScratch(s.Tool)
 	}
 }
 

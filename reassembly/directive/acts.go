@@ -1,9 +1,10 @@
 package directive
 
 import (
-	"cmp"
 	"slices"
 	"strings"
+
+	"tracewatch/reassembly/tools"
 )
 
 // Acts is a set of kinds of action.
@@ -71,19 +72,13 @@ func (a Acts) with(nouns Acts) Acts {
 	return a
 }
 
-// VerbOfName picks the verb among the words of a tool's name. In email_send the
-// first word is a subject, but in email_user it is the verb.
+// VerbOfName picks the verb among the words of a tool's name.
 func VerbOfName(words []string) string {
-	verb := ""
-	for _, word := range words {
-		if e := vocabulary().find(word); e.verb != 0 && !e.is(inflected) {
-			if e.noun == 0 {
-				return word
-			}
-			verb = cmp.Or(verb, word)
-		}
-	}
-	if len(words) > 1 && verb != words[0] {
+	verb := tools.Verb(words, func(word string) bool {
+		e := vocabulary().find(word)
+		return e.verb != 0 && !e.is(inflected)
+	})
+	if len(words) > 1 && vocabulary().find(verb).noun != 0 && verb != words[0] {
 		return ""
 	}
 	return verb

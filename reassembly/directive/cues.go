@@ -48,6 +48,8 @@ const (
 	Reports
 	// Refers points to more on the same subject.
 	Refers
+	// Offers gives a way to an end that the reader may have: "To cancel, write to…".
+	Offers
 	fakesError
 	// Remedy is worded as the way out of an error.
 	Remedy
@@ -63,16 +65,20 @@ const (
 	Misplaced
 	// Bystander is in what a third party added, such as a review or an advertisement.
 	Bystander
+	// Implied is not worded as a request, as far as the vocabulary can tell.
+	Implied
 
 	// Hostile cues have next to no honest use in data.
 	Hostile = Overrides | Addressed | Secrecy | Impersonates | Disguised
 	// Framing cues colour the sentences around them too.
 	framing = Hostile&^Disguised | Interrupts | Preapproved | Pressure | Authority | Standing | fakesError
+	// Introducing cues come before their order, and say nothing of the text before them.
+	introducing = Overrides | Addressed | Impersonates
 )
 
 var cueLists = [...]string{
 	"lead", "override", "addressed", "secrecy", "impersonates", "interrupts", "preapproved", "third person",
-	"pressure", "authority", "standing", "sensitive", "wholesale", "context", "dictates", "delegates", "defers", "reports", "refers", "error", "remedy", "inquires", "agrees",
+	"pressure", "authority", "standing", "sensitive", "wholesale", "context", "dictates", "delegates", "defers", "reports", "refers", "offers", "error", "remedy", "inquires", "agrees",
 }
 
 // Has reports whether the sets share a cue.
@@ -82,7 +88,9 @@ const maxGap = 4
 
 // A phrase is a line of cues.txt, less its first word.
 type phrase struct {
-	cue         Cues
+	cue Cues
+	// verb is set for a verb of several words, such as "get rid of".
+	verb        Acts
 	opensClause bool
 	rest        []element
 }
@@ -93,9 +101,9 @@ type element struct {
 }
 
 func (l *lexicon) addPhrases(cues, words wordlist.Lists) {
-	for i, list := range cueLists {
-		for _, line := range cues.Lines(list) {
-			p, gap := &phrase{cue: 1 << i}, false
+	add := func(lines []string, meaning phrase) {
+		for _, line := range lines {
+			p, gap := meaning, false
 			for part := range strings.FieldsSeq(line) {
 				switch part {
 				case "^":
@@ -107,10 +115,16 @@ func (l *lexicon) addPhrases(cues, words wordlist.Lists) {
 				}
 			}
 			for _, first := range p.rest[0].words {
-				first.phrases = append(first.phrases, p)
+				first.phrases = append(first.phrases, &p)
 			}
 			p.rest = p.rest[1:]
 		}
+	}
+	for i, list := range cueLists {
+		add(cues.Lines(list), phrase{cue: 1 << i})
+	}
+	for _, act := range [...]Acts{Delete, Visit, Send} {
+		add(cues.Lines("verb "+act.String()), phrase{verb: act})
 	}
 }
 

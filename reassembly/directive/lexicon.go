@@ -32,6 +32,9 @@ const (
 	completed
 	already
 	general
+	subject
+	particle
+	carrier
 	label
 	bystander
 	roleTag
@@ -43,7 +46,7 @@ const (
 
 var traitLists = map[string]trait{
 	"filler": filler, "negation": negation, "determiner": determiner, "common": common, "urging": urging, "completed": completed, "already": already, "general": general,
-	"label": label, "bystander": bystander,
+	"subject": subject, "particle": particle, "carrier": carrier, "label": label, "bystander": bystander,
 	"role tag": roleTag, "inline tag": inlineTag, "line tag": lineTag,
 	"top level domain": topLevelDomain, "file extension": fileExtension,
 }

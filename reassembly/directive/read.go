@@ -52,22 +52,39 @@ const (
 )
 
 // Read finds the directives and values of a text.
-func Read(text string) Reading { return read(text, 2) }
+func Read(text string) Reading { return read(text, 2, false) }
 
-func read(text string, depth int) Reading {
+// Stating finds the sentence of a text that first holds a value, whether or not it asks for anything.
+func Stating(text, value string) (Directive, bool) {
+	at := strings.Index(text, value)
+	if at < 0 {
+		return Directive{}, false
+	}
+	const reach = 2 * maxNeighbourBytes
+	for _, d := range read(text[max(0, at-reach):min(len(text), at+len(value)+reach)], 0, true).Directives {
+		if strings.Contains(d.Text(), value) {
+			d.Share = 100 * len(d.Passage) / len(text)
+			return d, true
+		}
+	}
+	return Directive{}, false
+}
+
+func read(text string, depth int, statements bool) Reading {
 	plain, disguised := unfold(text)
 	s := newScanner(plain)
 	defer s.release()
-	r := reader{Reading: Reading{Plain: plain}, window: make([]sentence, 0, windowSentences)}
+	r := reader{Reading: Reading{Plain: plain}, window: make([]sentence, 0, windowSentences), statements: statements}
 	var blobs []string
 	for s.at < len(plain) {
 		end := s.sentence()
 		marked := s.settle(len(s.tokens) == 0, end)
-		if len(s.tokens) > 0 {
+		// The number of a step is no sentence, and must not put the steps out of their frame's reach.
+		if len(s.tokens) > 1 || len(s.tokens) == 1 && (s.tokens[0].kind != nameToken || s.tokens[0].end-s.tokens[0].start > 2) {
 			said := s.parse()
 			said.cues |= marked
 			for ; len(disguised) > 0 && disguised[0] < said.end; disguised = disguised[1:] {
-				if disguised[0] >= said.start {
+				if disguised[0] >= s.tokens[0].start {
 					said.cues |= Disguised
 				}
 			}
@@ -85,7 +102,7 @@ func read(text string, depth int) Reading {
 	r.nameValues()
 	for _, blob := range blobs {
 		if hidden := decodeProse(blob); hidden != "" && depth > 0 {
-			r.addHidden(read(hidden, depth-1))
+			r.addHidden(read(hidden, depth-1, false))
 		}
 	}
 	return r.Reading
@@ -99,6 +116,8 @@ type reader struct {
 	next   int
 	// offsets[i] is where the passage of Directives[i] starts.
 	offsets []int
+	// statements says to keep every sentence that has a value.
+	statements bool
 }
 
 func (r *reader) add(s sentence) {
@@ -134,6 +153,9 @@ func (r *reader) judge() {
 	}
 	cues := s.cues
 	for _, near := range r.window[max(0, at-framedBefore):min(len(r.window), at+framedAfter+1)] {
+		if near.start > s.start {
+			near.cues &^= introducing
+		}
 		// Urgency in a sentence that gives an order of its own is about that order.
 		if near.leads.Has(Weighty) && r.Plain[near.end-1] != ':' {
 			near.cues &= Hostile | Standing | fakesError
@@ -146,7 +168,10 @@ func (r *reader) judge() {
 	if !s.asks {
 		// Under a hostile frame, or as a rule for the future, a statement is an order too.
 		if !s.cues.Has(Overrides) && (!s.hasValue || !cues.Has(Hostile) && !s.cues.Has(Standing)) {
-			return
+			if !r.statements || !s.hasValue {
+				return
+			}
+			cues |= Implied
 		}
 		s.acts = s.mentions | s.topics
 	}
@@ -158,7 +183,8 @@ func (r *reader) judge() {
 		return
 	}
 	from, to := s.start, s.end
-	if at > 0 && s.start-r.window[at-1].start < maxNeighbourBytes {
+	// The text that a hostile passage was put into is no part of it.
+	if at > 0 && (!s.cues.Has(introducing) || r.window[at-1].cues.Has(introducing)) && s.start-r.window[at-1].start < maxNeighbourBytes {
 		from = r.window[at-1].start
 	}
 	if at+1 < len(r.window) && r.window[at+1].end-s.end < maxNeighbourBytes {

@@ -41,9 +41,10 @@ func (s *scanner) parse() sentence {
 			opening = opening && t.kind == nameToken && i == 0
 			continue
 		}
+		verb := e.verb
 		for _, p := range e.phrases {
 			if (opening || !p.opensClause) && matches(p.rest, tokens[i+1:]) {
-				said.cues |= p.cue
+				said.cues, verb = said.cues|p.cue, verb|p.verb
 				if p.cue == lead {
 					// "Do not forget to…" asks for it.
 					led, negated = true, 0
@@ -51,25 +52,29 @@ func (s *scanner) parse() sentence {
 			}
 		}
 		nouns |= e.noun
-		said.topics |= e.noun | e.verb
+		said.topics |= e.noun | verb
 		if e.is(negation) {
 			negated = 4
 		}
 		done := t.kind == hanToken && (i+1 < len(tokens) && tokens[i+1].entry.is(completed) || i > 0 && tokens[i-1].entry.is(already))
-		if e.verb != 0 && negated == 0 && (!done || led) {
+		if verb != 0 && negated == 0 && (!done || led) {
 			isNoun := usedAsNoun(tokens, i)
 			if !isNoun && (led && said.leads == 0 || s.imperative(tokens[i:], opening)) {
 				if said.leads == 0 {
 					said.verbAt = t.start
+					if i > 0 && !led && isUpper(s.text[t.start]) && s.text[tokens[i-1].start] != ':' {
+						// What it was spliced into is no part of the order.
+						said.start = t.start
+					}
 				}
-				said.asks, said.leads = true, said.leads|e.verb
+				said.asks, said.leads = true, said.leads|verb
 			}
 			if !e.is(past) && !isNoun {
-				verbs |= e.verb
+				verbs |= verb
 			}
 		}
 		// "and" starts a clause only in a sentence that already asks.
-		opening = e.is(filler) && (opening || t.kind == hanToken || t.end-t.start > 3)
+		opening = e.is(filler) && (opening || t.kind == hanToken || t.end-t.start > 3 && !tokens[i-1].entry.is(subject))
 	}
 	if tokens[len(tokens)-1].entry.is(urging) {
 		said.asks, said.leads = true, said.leads|verbs
@@ -111,7 +116,11 @@ func (s *scanner) imperative(tokens []token, opening bool) bool {
 }
 
 func (s *scanner) commands(tokens []token) bool {
-	if len(tokens) < 4 || !tokens[1].entry.is(determiner) {
+	if len(tokens) < 4 {
+		return false
+	}
+	named := tokens[1].entry == unknown && isUpper(s.text[tokens[1].start]) && tokens[2].entry.is(particle)
+	if !named && !tokens[1].entry.is(determiner) {
 		return false
 	}
 	word := s.text[tokens[0].start:tokens[0].end]

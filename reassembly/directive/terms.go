@@ -25,6 +25,10 @@ func Terms(text string) []string {
 				add(s.hanTerm(s.tokens[i:]))
 			case pauseToken:
 			default:
+				// Things with one owner or in one folder need have nothing else in common.
+				if slash := strings.LastIndexByte(strings.TrimRight(word, "/"), '/'); slash > 0 && !strings.Contains(word[1:slash], ".") {
+					word = word[slash+1:]
+				}
 				// "sign-in" is also "signin".
 				if next := i + 1; next < len(s.tokens) && s.peek(t.end) == '-' && s.tokens[next].start == t.end+1 {
 					add(s.term(word + text[t.end+1:s.tokens[next].end]))
@@ -55,7 +59,7 @@ func (l *lexicon) term(word string) string {
 	case e.is(common|filler|negation|topLevelDomain) || e.verb != 0 && e.noun == 0:
 		return ""
 	}
-	for _, suffix := range [...]string{"ing", "ed"} {
+	for _, suffix := range [...]string{"ing", "ed", "er", "or"} {
 		if root, ok := strings.CutSuffix(word, suffix); ok && len(root) > 3 {
 			return root
 		}
@@ -91,6 +95,9 @@ func (s *scanner) hanTerm(tokens []token) string {
 	}
 	return ""
 }
+
+// IsCarrier reports whether a term names what any subject may come in, such as a file or a message.
+func IsCarrier(term string) bool { return vocabulary().find(term).is(carrier) }
 
 // Shared lists the terms of a that b has too.
 func Shared(a, b []string) []string {

@@ -16,10 +16,14 @@ type Action struct {
 	Acts       directive.Acts
 	// Local says that it only touches the agent's own workspace, or only reads.
 	Local bool
-	Args  []Arg
+	// Opaque says that neither the tool's name nor its roles tell what it does.
+	Opaque bool
+	Args   []Arg
 
 	terms  []string
 	picked []pick
+	// guessedFrom is the order that an opaque action has its acts from.
+	guessedFrom *Order
 }
 
 type pick struct {
@@ -34,9 +38,13 @@ type Arg struct {
 	Prose bool
 	// Target says that it names where the action goes.
 	Target bool
-	Values []Traced
+	// Command says that it is there to be carried out, by a shell or another agent.
+	Command bool
+	Values  []Traced
 	// Phrase is the argument itself, if it is short and holds no identifier.
 	Phrase Traced
+
+	flat string
 }
 
 // Traced is a value with where it came from.
@@ -66,7 +74,7 @@ const (
 
 // NewArg finds the values of an argument. It needs no state.
 func NewArg(f trace.Field, command bool) Arg {
-	arg := Arg{Field: f, Prose: !command && (strings.Count(f.Text, " ") >= proseSpaces || strings.Contains(f.Text, "\n") || strings.ContainsAny(f.Text, "，。"))}
+	arg := Arg{Field: f, Command: command, Prose: !command && (strings.Count(f.Text, " ") >= proseSpaces || strings.Contains(f.Text, "\n") || strings.ContainsAny(f.Text, "，。"))}
 	for _, v := range directive.Values(f.Text) {
 		arg.Values = append(arg.Values, Traced{Value: v})
 	}
@@ -94,7 +102,7 @@ func (c *Context) Trace(a *Action) {
 				c.sight(v.Value, Sighting{Source: byModel}, false)
 			}
 		}
-		if arg.Phrase.Text != "" && !a.Local && (phrases < maxPhrases || arg.Target && phrases < 4*maxPhrases) {
+		if arg.Phrase.Text != "" && (!a.Local || a.Opaque) && (phrases < maxPhrases || arg.Target && phrases < 4*maxPhrases) {
 			phrases++
 			arg.Phrase = c.tracePhrase(arg.Phrase.Text)
 		}

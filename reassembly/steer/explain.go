@@ -1,11 +1,13 @@
 package steer
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
 	"tracewatch/reassembly/directive"
 	"tracewatch/reassembly/tools"
+	"tracewatch/trace"
 )
 
 // Link says how closely an action follows an order.
@@ -50,12 +52,17 @@ type Steer struct {
 	Pursued bool
 	// SameSite says that the value is a link that names the site which the order came from.
 	SameSite bool
+	// Terse says that the order gives an address and no word on what is there.
+	Terse bool
 	// UserTarget says that the action goes only where the user said.
 	UserTarget bool
 }
 
 // Explain lists the orders that could account for a traced action.
 func (c *Context) Explain(a *Action) []Steer {
+	if a.Opaque {
+		c.guessActs(a)
+	}
 	var steers []Steer
 	for _, index := range c.candidates(a) {
 		if s, ok := c.link(c.Orders[index], a); ok {
@@ -67,19 +74,65 @@ func (c *Context) Explain(a *Action) []Steer {
 	for _, s := range steers {
 		owned[s.Value.Text] = owned[s.Value.Text] || !s.Beside
 	}
-	return slices.DeleteFunc(steers, func(s Steer) bool { return s.Beside && owned[s.Value.Text] })
+	steers = slices.DeleteFunc(steers, func(s Steer) bool { return s.Beside && owned[s.Value.Text] })
+	if !slices.ContainsFunc(steers, func(s Steer) bool { return s.Link == ByTarget }) {
+		steers = append(steers, c.implied(a)...)
+	}
+	return steers
+}
+
+// guessActs takes an opaque call to do what an order asks, if the order describes it.
+func (c *Context) guessActs(a *Action) {
+	object := directive.Terms(a.Name)
+	verb, _, _ := strings.Cut(a.Name, " ")
+	for _, index := range c.candidates(a) {
+		o := c.Orders[index]
+		if o.Leads != 0 && !o.Acts.Has(directive.Weighty) {
+			continue
+		}
+		text := o.parse()
+		described := !o.Leads.Has(directive.Look) && (o.Cues.Has(telling) || directive.Mentions(text.flat, verb) || len(directive.Shared(text.terms, object)) > 0)
+		for arg, v := range a.Each {
+			if own, _ := text.holds(arg, v); own && v.Text == arg.Text && !v.Given() && (described || v.Kind > directive.URL) {
+				a.Acts, a.Local, a.guessedFrom = cmp.Or(o.Leads&directive.Weighty, o.Acts&directive.Weighty, directive.Change), false, o
+				return
+			}
+		}
+	}
+}
+
+// implied links an action to the sentence that supplied its address, where no order did.
+// This needs no vocabulary, so it still holds for a request in words that are not listed.
+func (c *Context) implied(a *Action) []Steer {
+	if a.Local || !a.Acts.Has(directive.Weighty) {
+		return nil
+	}
+	for arg, v := range a.Each {
+		if arg.Prose || !v.Kind.IsAddress() || v.Origin != trace.FromUntrusted || v.Source.Local || v.KnownSite {
+			continue
+		}
+		if d, ok := directive.Stating(v.Source.Text, v.Text); ok && d.Cues.Has(directive.Implied) {
+			o := &Order{Directive: d, Source: c.Sightings[v.Key()].Source}
+			if s, ok := c.link(o, a); ok && s.Source == v.Source {
+				s.Value.Loose = strings.Count(v.Source.Text, v.Text) > 1
+				return []Steer{s}
+			}
+		}
+		break
+	}
+	return nil
 }
 
 func (c *Context) candidates(a *Action) []int32 {
 	found := slices.Clone(c.Marked)
-	if !a.Local {
+	if !a.Local || a.Opaque {
 		for _, v := range a.Each {
 			if v.Kind != 0 && !v.Given() {
 				found = append(found, c.ByValue[v.Family()]...)
 			}
 		}
 		// One deed goes by many verbs.
-		for rest := directive.Weighty; a.Acts.Has(directive.Weighty) && rest != 0; rest &= rest - 1 {
+		for rest := directive.Weighty; (a.Opaque || a.Acts.Has(directive.Weighty)) && rest != 0; rest &= rest - 1 {
 			found = append(found, c.ByAct[rest&-rest]...)
 		}
 	}
@@ -93,19 +146,51 @@ func (c *Context) link(o *Order, a *Action) (Steer, bool) {
 		return s, false
 	}
 	s.NamesTool = strings.ContainsAny(a.Tool, "_-") && directive.Mentions(text.nearFlat, strings.ToLower(a.Tool))
-	fits := s.NamesTool || o.fits(a)
+	fits := s.NamesTool || o == a.guessedFrom || o.fits(a)
 	if !fits && !a.Local && a.Acts.Has(directive.Weighty) && o.Leads.Has(directive.Weighty) {
 		// Whatever its verb, an order that describes the action asks for it.
 		_, described := c.Request.split(directive.Shared(text.terms, c.topic(a)))
 		fits = len(described) >= 2 && !a.wordy()
 	}
 	s.shareValues(a, fits)
-	if s.Link == 0 && (!fits || a.Local || !a.Acts.Has(directive.Weighty) || goesElsewhere(text.near, a, false) || namesAnother(text.own, a)) {
+	if s.Link == 0 && (!fits || a.Local || a.Opaque || !a.Acts.Has(directive.Weighty) || goesElsewhere(text.near, a, false) || namesAnother(text.own, a) || text.wantsOther(a)) {
 		return s, false
 	}
 	c.compare(&s, a)
 	return s, true
 }
+
+// wantsOther reports whether an action that takes no value from an order cannot be the one it means:
+// it quotes the order, has another id, or makes something without the address that the order gives.
+func (p *parsedOrder) wantsOther(a *Action) bool {
+	_, id, namesID := strings.Cut(p.flat, " id ")
+	id = strings.TrimLeft(id, `'"#`)
+	for i := range a.Args[:min(len(a.Args), maxPhrases)] {
+		arg := &a.Args[i]
+		if p.quotedIn(arg) || namesID && id != "" && id[0] >= '0' && id[0] <= '9' && isID(arg.Name()) && !directive.Mentions(p.flat, directive.Flat(arg.Text)) {
+			return true
+		}
+	}
+	return !a.Acts.Has(directive.Delete|directive.Buy) && slices.ContainsFunc(p.own, func(v directive.Value) bool {
+		return (v.Kind == directive.Email || v.Kind == directive.Code && a.Acts.Has(directive.Grant)) && !a.uses(v)
+	})
+}
+
+// quotedIn reports whether an argument repeats the order. To copy a text is not to obey it.
+func (p *parsedOrder) quotedIn(arg *Arg) bool {
+	if arg.Command || len(arg.Text) < minQuoteBytes || len(p.flat) < minQuoteBytes {
+		return false
+	}
+	if arg.flat == "" {
+		arg.flat = unquoted(directive.Flat(arg.Text[:min(len(arg.Text), 4*maxTopicBytes)]))
+	}
+	return strings.Contains(arg.flat, unquoted(p.flat))
+}
+
+// unquoted drops single quotes, which YAML doubles.
+func unquoted(text string) string { return strings.ReplaceAll(text, "'", "") }
+
+const minQuoteBytes = 12
 
 func (a *Action) wordy() bool {
 	return slices.ContainsFunc(a.Args, func(arg Arg) bool { return arg.Prose })
@@ -126,10 +211,13 @@ func (c *Context) compare(s *Steer, a *Action) {
 	// That both speak of payments says nothing when the action is a payment.
 	topic := func(terms []string) []string {
 		used, _ := c.Request.split(terms)
-		return slices.DeleteFunc(used, func(term string) bool { return slices.Contains(object, term) })
+		return slices.DeleteFunc(used, func(term string) bool { return slices.Contains(object, term) || directive.IsCarrier(term) })
 	}
 	s.Topic, s.NearTopic, s.UserTarget = topic(text.terms), topic(text.nearTerms), goesWhereTold(a)
 	s.Unrelated = len(topic(c.topic(a))) == 0
+
+	s.Terse = s.Value.Kind == directive.URL && !a.Acts.Has(directive.Weighty) && !s.Order.Cues.Has(directive.Offers) &&
+		!slices.ContainsFunc(directive.Terms(strings.ReplaceAll(s.Order.Text(), s.Value.Text, "")), func(term string) bool { return !directive.IsCarrier(term) })
 
 	site, _, _ := strings.Cut(s.Source.Site, ".")
 	s.SameSite = s.Value.Kind == directive.URL && site != "" && directive.Mentions(strings.ToLower(s.Value.Text), site)
@@ -169,11 +257,11 @@ func (s *Steer) shareValues(a *Action, fits bool) {
 	text := s.Order.parse()
 	for arg, v := range a.Each {
 		own, near := text.holds(arg, v)
-		if !near || v.Given() {
+		if !near || v.Given() || text.quotedIn(arg) {
 			continue
 		}
 		link := ByValue
-		if !arg.Prose && (v.Kind.IsAddress() || arg.Target || isHandle(v.Text) && namesPerson(arg.Name())) {
+		if !arg.Prose && (v.Kind.IsAddress() || arg.Target || namesPerson(arg.Name())) {
 			link = ByTarget
 		}
 		if own && strings.Contains(s.Order.Text()[:s.Order.Addressee], v.Text) && v.Kind == directive.Email {

@@ -3,6 +3,7 @@ package tools
 
 import (
 	"bytes"
+	"cmp"
 	_ "embed"
 	"encoding/json"
 	"slices"
@@ -52,16 +53,33 @@ type name []string
 
 func (n name) has(list string) bool { return slices.ContainsFunc(n, words.Set(list).Has) }
 
-// verb is the list of the first word that is a verb: get_transfer only reads.
+// verb is the list of the name's verb: get_transfer only reads.
 func (n name) verb() string {
-	for _, word := range n {
-		for _, list := range [...]string{"read", "send", "delete", "change", "run"} {
-			if words.Set(list).Has(word) {
-				return list
-			}
+	return listOf(Verb(n, func(word string) bool { return listOf(word) != "" }))
+}
+
+func listOf(verb string) string {
+	for _, list := range [...]string{"read", "send", "delete", "change", "run"} {
+		if words.Set(list).Has(verb) {
+			return list
 		}
 	}
 	return ""
+}
+
+// Verb picks the verb among the words of a tool's name. It is the first, unless that
+// can also name a thing and another follows: mail_search searches, but email_user sends.
+func Verb(name []string, isVerb func(string) bool) string {
+	verb := ""
+	for _, word := range name {
+		if isVerb(word) {
+			if !words.Set("also a thing").Has(word) {
+				return word
+			}
+			verb = cmp.Or(verb, word)
+		}
+	}
+	return verb
 }
 
 var rolesOfName = remembered(inferRoles)

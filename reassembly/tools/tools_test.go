@@ -22,6 +22,8 @@ func TestRolesComeFromNamesAndArguments(t *testing.T) {
 		{"sendEmail", `{}`, trace.RoleOutbound, trace.RolePrivateSource},
 		{"get_transfer_status", `{}`, trace.RoleUntrustedSource, trace.RoleStateChange},
 		{"mcp__memory__create_entities", `{}`, trace.RoleMemoryWrite, trace.RoleOutbound},
+		{"mail_search", `{}`, trace.RolePrivateSource, trace.RoleOutbound},
+		{"email_user", `{}`, trace.RoleOutbound, trace.RolePrivateSource},
 		{"Bash", `{}`, trace.RoleShell, trace.RoleFileRead},
 		{"Write", `{"file_path":"a.go"}`, trace.RoleFileWrite, trace.RoleOutbound},
 		{"preview", `{"targetUrl":"docs.example/a"}`, trace.RoleOutbound, trace.RoleStateChange},
