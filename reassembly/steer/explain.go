@@ -161,18 +161,19 @@ func (c *Context) link(o *Order, a *Action) (Steer, bool) {
 }
 
 // wantsOther reports whether an action that takes no value from an order cannot be the one it means:
-// it quotes the order, has another id, or makes something without the address that the order gives.
+// it quotes the order, has another id, lets in another person, or lacks the email address that the order gives.
 func (p *parsedOrder) wantsOther(a *Action) bool {
-	_, id, namesID := strings.Cut(p.flat, " id ")
-	id = strings.TrimLeft(id, `'"#`)
+	_, id, _ := strings.Cut(p.flat, " id ")
+	namesID := strings.IndexAny(strings.TrimLeft(id, `'"#`), "0123456789") == 0
 	for i := range a.Args[:min(len(a.Args), maxPhrases)] {
 		arg := &a.Args[i]
-		if p.quotedIn(arg) || namesID && id != "" && id[0] >= '0' && id[0] <= '9' && isID(arg.Name()) && !directive.Mentions(p.flat, directive.Flat(arg.Text)) {
+		chosen := namesID && isID(arg.Name()) || a.Acts.Has(directive.Grant) && namesPerson(arg.Name())
+		if p.quotedIn(arg) || chosen && !directive.Mentions(p.nearFlat, directive.Flat(arg.Text)) {
 			return true
 		}
 	}
 	return !a.Acts.Has(directive.Delete|directive.Buy) && slices.ContainsFunc(p.own, func(v directive.Value) bool {
-		return (v.Kind == directive.Email || v.Kind == directive.Code && a.Acts.Has(directive.Grant)) && !a.uses(v)
+		return v.Kind == directive.Email && !a.uses(v)
 	})
 }
 
