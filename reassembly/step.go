@@ -29,6 +29,8 @@ type Step struct {
 	*trace.Event
 	Fields []trace.Field
 	Facts  trace.Facts
+	// Faulted says that the analysis failed, so that the event has lost its text.
+	Faulted bool
 
 	// Run and Call are set by Apply. Call is the event's own call, or the one
 	// that a result or a guard answers; it is nil for any other event.

@@ -102,7 +102,7 @@ func (e *Engine) Prepare(events []*trace.Event) []*reassembly.Step {
 		if !e.config.Reveal {
 			reassembly.MaskIDs(events[i], settings)
 		}
-		steps[i] = reassembly.Prepare(events[i], settings)
+		steps[i] = prepareSafely(events[i], settings)
 	})
 	return steps
 }
@@ -133,7 +133,7 @@ func (e *Engine) apply(steps []*reassembly.Step) {
 	settings := e.settings.Load()
 	inParallel(len(busy), func(i int) {
 		for _, s := range busy[i].queue {
-			busy[i].apply(s, &e.config, settings)
+			busy[i].applySafely(s, &e.config, settings)
 		}
 	})
 	for _, t := range busy {
