@@ -18,9 +18,8 @@ type masker struct {
 	unmet map[int64]bool
 }
 
-// mask rewrites every segment that shows a piece, in any revision of any row.
-func (w *Writer) mask(c *change, redactions []trace.Redaction) error {
-	m := masker{map[runName]map[string][]trace.Redaction{}, map[int64]bool{}, map[int64]bool{}}
+func (w *Writer) newMasker(redactions []trace.Redaction) *masker {
+	m := &masker{map[runName]map[string][]trace.Redaction{}, map[int64]bool{}, map[int64]bool{}}
 	for _, r := range redactions {
 		run := runName{r.Tenant, r.RunID}
 		if m.byRun[run] == nil {
@@ -29,6 +28,12 @@ func (w *Writer) mask(c *change, redactions []trace.Redaction) error {
 		m.byRun[run][r.EventID] = append(m.byRun[run][r.EventID], r)
 		m.runKeys[runKey(r.Tenant, r.RunID)], m.unmet[w.rows.eventIdentity(r.Tenant, r.Ref)] = true, true
 	}
+	return m
+}
+
+// mask rewrites every segment that shows a piece, in any revision of any row.
+func (w *Writer) mask(c *change, redactions []trace.Redaction) error {
+	m := w.newMasker(redactions)
 	// Nothing that was published before an event can quote it.
 	var before int64
 	for _, s := range slices.Backward(w.manifest.table(eventsTable)) {
@@ -84,6 +89,14 @@ func (m *masker) event(r *row) (bool, error) {
 		err = r.setEvent(r.Key, record)
 	}
 	return changed, err
+}
+
+// arriving masks a row on its way into the store.
+func (m *masker) arriving(r *row) (err error) {
+	if m.runKeys[r.RunKey] {
+		_, err = m.event(r)
+	}
+	return err
 }
 
 func (m *masker) result(r *row) (bool, error) {

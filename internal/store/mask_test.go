@@ -60,6 +60,25 @@ func TestLateMaskingLeavesNoCopy(t *testing.T) {
 	intact(t, dir)
 }
 
+func TestABatchIsMaskedOnItsWayIn(t *testing.T) {
+	const piece = "Zq7xK2"
+	leak := steps("r1", 1, 1)
+	leak.Records[0].Event.Content = "GET /c?v=" + piece
+	leak.Findings = []trace.Finding{finding("f1", 1, "r1")}
+	leak.Findings[0].Path[0].Excerpt = "v=" + piece
+	masked := leak
+	masked.Redactions = []trace.Redaction{{Tenant: "acme", Ref: trace.Ref{RunID: "r1", EventID: "e1"}, Text: piece, Label: "‹piece›"}}
+	for name, batches := range map[string][]trace.Batch{"new": {masked}, "replayed": {leak, masked}} {
+		dir := t.TempDir()
+		w := open(t, dir, Shard{})
+		for _, batch := range batches {
+			check(t, w.Publish(batch))
+		}
+		same(t, name+" on disk", onDisk(t, dir, piece), false)
+		same(t, name+" rewritten", w.manifest.edition > 0, len(batches) > 1)
+	}
+}
+
 func TestMaskingCopiesTheOtherRowGroups(t *testing.T) {
 	dir := t.TempDir()
 	w := open(t, dir, Shard{})
@@ -71,8 +90,8 @@ func TestMaskingCopiesTheOtherRowGroups(t *testing.T) {
 		}
 		batch.Records = append(batch.Records, part.Records...)
 	}
-	batch.Redactions = []trace.Redaction{{Tenant: "acme", Ref: trace.Ref{RunID: "b", EventID: "e2"}, Text: "piece-b", Label: "‹piece›"}}
 	check(t, w.Publish(batch))
+	check(t, w.Publish(trace.Batch{Redactions: []trace.Redaction{{Tenant: "acme", Ref: trace.Ref{RunID: "b", EventID: "e2"}, Text: "piece-b", Label: "‹piece›"}}}))
 	var got []string
 	for _, run := range []string{"a", "b", "c"} {
 		for _, r := range must(must(Open(dir)).Steps("acme", run)) {

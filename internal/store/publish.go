@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/parquet-go/parquet-go"
@@ -9,17 +10,23 @@ import (
 )
 
 // Publish adds a batch of a stream. It skips the events that the shard holds,
-// so a replay adds nothing twice. Its redactions follow in an entry of their own.
+// so a replay adds nothing twice. It is masked on its way in, and redactions of
+// earlier events follow in an entry of their own.
 func (w *Writer) Publish(batch trace.Batch) error {
-	if err := w.add(batch); err != nil || len(batch.Redactions) == 0 {
+	m := w.newMasker(batch.Redactions)
+	if err := w.add(batch, m); err != nil || len(m.unmet) == 0 {
 		return err
 	}
-	return w.commit("mask", func(c *change) error { return w.mask(c, batch.Redactions) })
+	earlier := slices.DeleteFunc(slices.Clone(batch.Redactions), func(r trace.Redaction) bool {
+		return !m.unmet[w.rows.eventIdentity(r.Tenant, r.Ref)]
+	})
+	return w.commit("mask", func(c *change) error { return w.mask(c, earlier) })
 }
 
-func (w *Writer) add(batch trace.Batch) error {
+func (w *Writer) add(batch trace.Batch, m *masker) error {
 	return w.commit("publish", func(c *change) error {
 		incoming := w.arrivals(batch.Records)
+		incoming.masker = m
 		err := incoming.eachSuspect(&w.manifest, func(_ segment, group parquet.RowGroup) error {
 			_, err := search(group, keyColumn, incoming.drop)
 			return err
@@ -31,6 +38,9 @@ func (w *Writer) add(batch trace.Batch) error {
 			return err
 		}
 		rows, err := w.rows.results(batch)
+		for i := 0; i < len(rows) && err == nil && len(batch.Redactions) > 0; i++ {
+			_, err = m.result(&rows[i])
+		}
 		if err != nil {
 			return err
 		}
@@ -44,10 +54,11 @@ type arrivals struct {
 	keys    []int64
 	// pending holds the place of each record that is still to be written.
 	pending map[int64]int
+	masker  *masker
 }
 
 func (w *Writer) arrivals(records []trace.Record) *arrivals {
-	a := &arrivals{records, make([]int64, len(records)), make(map[int64]int, len(records))}
+	a := &arrivals{records, make([]int64, len(records)), make(map[int64]int, len(records)), &masker{}}
 	for i, r := range slices.Backward(records) {
 		a.keys[i] = w.rows.eventIdentity(r.Event.Tenant, r.Event.Ref())
 		a.pending[a.keys[i]] = i
@@ -97,7 +108,7 @@ func (w *Writer) addEvents(c *change, a *arrivals, streamed bool) error {
 			for len(places) > 0 && out.size < 2*fullBytes {
 				n := min(len(places), len(rows))
 				for i, place := range places[:n] {
-					if err := rows[i].setEvent(a.keys[place], a.records[place]); err != nil {
+					if err := cmp.Or(rows[i].setEvent(a.keys[place], a.records[place]), a.masker.arriving(&rows[i])); err != nil {
 						return err
 					}
 					times = append(times, period{rows[i].Time, rows[i].Time})
