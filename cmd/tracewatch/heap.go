@@ -6,11 +6,17 @@ import "runtime/debug"
 // the same, and so does not run at every few megabytes while the heap is small.
 var ballast []byte
 
-// sizeHeap keeps the process within maxMemory bytes.
-func sizeHeap(maxMemory int) {
-	ballast = make([]byte, min(maxMemory/16, 48<<20))
-	debug.SetMemoryLimit(int64(maxMemory*9/10 + len(ballast)))
-}
+// The program's own code is resident too.
+const programBytes = 48 << 20
 
-// collectSeldom lets a process that runs for long use the room that it was given.
-func collectSeldom() { debug.SetGCPercent(400) }
+// sizeHeap keeps the process within maxMemory bytes, and returns the room for its
+// data. A live process fills that room, and so collects less often.
+func sizeHeap(maxMemory int, live bool) (room int) {
+	if room = maxMemory; live {
+		room = max(maxMemory-programBytes, maxMemory/2)
+		debug.SetGCPercent(400)
+	}
+	ballast = make([]byte, min(room/16, 48<<20))
+	debug.SetMemoryLimit(int64(room*9/10 + len(ballast)))
+	return room
+}

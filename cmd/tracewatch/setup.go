@@ -13,6 +13,8 @@ type setup struct {
 	policyFile, rulesDir, keyFile, storeDir string
 	reading                                 ingest.Options
 	maxMemory                               byteSize
+	// live says that the process runs for as long as traces arrive.
+	live bool
 }
 
 func (s *setup) addFlags(cmd *cobra.Command) {
@@ -38,8 +40,7 @@ func (s *setup) load() (engine.Config, ingest.Options, error) {
 	if err != nil {
 		return engine.Config{}, ingest.Options{}, err
 	}
-	sizeHeap(int(s.maxMemory))
 	reading := s.reading
 	reading.Identity = ingest.Identity(pol.Identity)
-	return engine.Config{Policy: pol, Analyzers: all, MaxMemory: int(s.maxMemory)}, reading, nil
+	return engine.Config{Policy: pol, Analyzers: all, MaxMemory: sizeHeap(int(s.maxMemory), s.live)}, reading, nil
 }

@@ -36,7 +36,7 @@ type watching struct {
 }
 
 func watchCommand() *cobra.Command {
-	w := watching{logFormat: choice{"text", []string{"text", "json"}}}
+	w := watching{setup: setup{live: true}, logFormat: choice{"text", []string{"text", "json"}}}
 	w.config = watch.Config{Lateness: 2 * time.Second, CheckpointEvery: time.Minute, Retention: 90 * 24 * time.Hour}
 	cmd := &cobra.Command{
 		Use:   "watch [PATH...]",
@@ -80,7 +80,6 @@ func (w *watching) run(ctx context.Context, paths []string) error {
 	if err != nil {
 		return err
 	}
-	collectSeldom()
 	service, err := watch.New(w.config)
 	if err != nil {
 		return err

@@ -9,8 +9,9 @@ import (
 	"tracewatch/reassembly"
 )
 
-// The state is weighed once in this many events.
-const weighEvery = 8192
+// weighEvery is the number of events between weighings of the state, in which
+// ordinary ones add a small part of its budget.
+func (c *Config) weighEvery() int { return min(max(c.MaxMemory>>17, 1024), 8192) }
 
 // Rough sizes, in bytes, of what the engine itself keeps.
 const (

@@ -111,7 +111,7 @@ func (e *Engine) Prepare(events []*trace.Event) []*reassembly.Step {
 func (e *Engine) Apply(steps []*reassembly.Step) {
 	for len(steps) > 0 {
 		// Weighing at fixed counts makes eviction independent of batch sizes.
-		seen := e.state.Stats.Events + e.state.Stats.Redelivered
+		seen, weighEvery := e.state.Stats.Events+e.state.Stats.Redelivered, e.config.weighEvery()
 		n := min(len(steps), weighEvery-seen%weighEvery)
 		e.apply(steps[:n])
 		if (seen+n)%weighEvery == 0 {

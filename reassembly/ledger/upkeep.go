@@ -9,9 +9,10 @@ import (
 
 // Rough sizes, in bytes.
 const (
-	hopBytes   = 320
-	laneBytes  = 160
-	pieceBytes = 120
+	hopBytes  = 360
+	laneBytes = 160
+	// pieceBytes includes a lane's spare room and a piece's readings.
+	pieceBytes = 300
 	partBytes  = 64
 	trailBytes = 500
 	valueBytes = 24
