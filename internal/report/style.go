@@ -70,11 +70,11 @@ func (p page) table(indent string, rows [][]string) {
 		}
 	}
 	for _, row := range rows {
-		line := indent
+		var line strings.Builder
 		for i, cell := range row {
-			line += cell + strings.Repeat(" ", widths[i]-ansi.StringWidth(cell)+2)
+			line.WriteString(cell + strings.Repeat(" ", widths[i]-ansi.StringWidth(cell)+2))
 		}
-		fmt.Fprintln(p, strings.TrimRight(line, " "))
+		fmt.Fprintln(p, indent+strings.TrimRight(line.String(), " "))
 	}
 }
 

@@ -31,6 +31,8 @@ func (s *scanner) named(start, end int) int {
 	if text[start] >= utf8.RuneSelf {
 		start, end = chineseName(text, start, end)
 	} else {
+		// A stem that is common inside words, such as sig, is listed with its = sign.
+		end = start + len(strings.TrimSuffix(text[start:end], "="))
 		start, end = isName.before(text, start, maxName/2), isName.after(text, end, maxName/2)
 	}
 	name := text[start:end]

@@ -52,11 +52,11 @@ func TestDestinations(t *testing.T) {
 		`{"body":"see https://far.example"}`:                       "",
 	} {
 		_, found := describe("send", args, pol)
-		got := ""
+		var got []byte
 		for _, d := range found {
-			got += fmt.Sprint(d.Value, " ", d.Domain, " ", d.Inside, ";")
+			got = fmt.Append(got, d.Value, " ", d.Domain, " ", d.Inside, ";")
 		}
-		if got != want {
+		if string(got) != want {
 			t.Errorf("%s: %s", args, got)
 		}
 	}

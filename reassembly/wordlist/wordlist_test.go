@@ -10,11 +10,11 @@ func TestListsAndFinder(t *testing.T) {
 	if !lists.Set("other").Has("y") || lists.Set("bans").Has("#") {
 		t.Errorf("got %v", lists)
 	}
-	got := ""
+	var got []byte
 	for phrase, at := range NewFinder(lists.Lines("bans")).All("DO NOT do now 别") {
-		got += fmt.Sprint(phrase, " at ", at, ";")
+		got = fmt.Append(got, phrase, " at ", at, ";")
 	}
-	if got != "do not at 0;别 at 14;" {
+	if string(got) != "do not at 0;别 at 14;" {
 		t.Errorf("got %s", got)
 	}
 }
