@@ -112,7 +112,8 @@ func writeField(w *jx.Encoder, name string, field any) {
 	case *time.Time:
 		if !v.IsZero() {
 			w.FieldStart(name)
-			w.Str(v.Format(time.RFC3339Nano))
+			var room [len(time.RFC3339Nano) + 2]byte
+			w.Raw(append(v.AppendFormat(append(room[:0], '"'), time.RFC3339Nano), '"'))
 		}
 	case *json.RawMessage:
 		writeRaw(w, name, *v)
