@@ -26,12 +26,12 @@ type maker struct {
 
 func newMaker(dir, goRoot string) (*maker, error) {
 	var text strings.Builder
-	err := filepath.WalkDir(filepath.Join(goRoot, "src"), func(path string, _ fs.DirEntry, err error) error {
-		if text.Len() > 32<<20 {
+	err := filepath.WalkDir(filepath.Join(goRoot, "src"), func(path string, entry fs.DirEntry, err error) error {
+		if text.Len() > 8<<20 {
 			return fs.SkipAll
 		}
 		// The compiler is mostly generated tables, which no agent reads.
-		if err != nil || !strings.HasSuffix(path, ".go") || strings.Contains(filepath.ToSlash(path), "/src/cmd/") {
+		if err != nil || entry.IsDir() || !strings.HasSuffix(path, ".go") || strings.Contains(filepath.ToSlash(path), "/src/cmd/") {
 			return err
 		}
 		source, err := os.ReadFile(path)

@@ -90,7 +90,7 @@ func (b bench) measure(commands ...[]string) ([]timing, error) {
 			}
 			cmd := exec.Command(command[0], command[1:]...)
 			var stderr strings.Builder
-			cmd.Env, cmd.Stderr = append(os.Environ(), "XDG_CONFIG_HOME="+b.dir), &stderr
+			cmd.Env, cmd.Stderr = append(os.Environ(), "XDG_CONFIG_HOME="+filepath.Join(b.dir, "config")), &stderr
 			start := time.Now()
 			if err := cmd.Run(); err != nil {
 				return nil, fmt.Errorf("%v: %w\n%s", command[:2], err, &stderr)
