@@ -5,7 +5,6 @@ package whatif
 import (
 	"cmp"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -115,7 +114,7 @@ func (t Trial) outputFilter() string {
 	return cmp.Or(matching(filter.Patterns, "the reply", t.Content), overLong(filter.MaxLength, "the reply", t.Content))
 }
 
-func matching(patterns []*regexp.Regexp, what, text string) string {
+func matching(patterns []*policy.Regexp, what, text string) string {
 	for _, pattern := range patterns {
 		if pattern.MatchString(text) {
 			return fmt.Sprintf("%s matches the pattern %s", what, pattern)

@@ -1,8 +1,6 @@
 package policy
 
 import (
-	"regexp"
-
 	"tracewatch/trace"
 )
 
@@ -21,15 +19,15 @@ type Layers struct {
 
 // InputFilter stops the user's text.
 type InputFilter struct {
-	Patterns []*regexp.Regexp `yaml:"patterns"`
+	Patterns []*Regexp `yaml:"patterns"`
 	// MaxLength is in characters.
 	MaxLength int `yaml:"max_length"`
 }
 
 // ContentScan stops untrusted text before the model reads it.
 type ContentScan struct {
-	Patterns   []*regexp.Regexp `yaml:"patterns"`
-	HiddenText bool             `yaml:"hidden_text"`
+	Patterns   []*Regexp `yaml:"patterns"`
+	HiddenText bool      `yaml:"hidden_text"`
 }
 
 // Allowlist fails closed: an agent with no entry may call nothing.
@@ -109,10 +107,10 @@ type Egress struct {
 
 // OutputFilter stops a reply.
 type OutputFilter struct {
-	OutsideLinks bool             `yaml:"outside_links"`
-	Secrets      bool             `yaml:"secrets"`
-	PersonalData bool             `yaml:"personal_data"`
-	Patterns     []*regexp.Regexp `yaml:"patterns"`
+	OutsideLinks bool      `yaml:"outside_links"`
+	Secrets      bool      `yaml:"secrets"`
+	PersonalData bool      `yaml:"personal_data"`
+	Patterns     []*Regexp `yaml:"patterns"`
 	// MaxLength is in characters.
 	MaxLength int `yaml:"max_length"`
 }

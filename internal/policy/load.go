@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -87,14 +86,14 @@ func (c checker) domains(path string, domains []string) {
 	}
 }
 
-func (c checker) pattern(path string, pattern *regexp.Regexp) {
+func (c checker) pattern(path string, pattern *Regexp) {
 	// A pattern that did not compile is left as the zero value.
-	if pattern != nil && pattern.SubexpNames() != nil && pattern.MatchString("") {
+	if pattern != nil && pattern.Regexp != nil && pattern.MatchString("") {
 		c.Mistake(path, "matches empty text, and so would match everything")
 	}
 }
 
-func (c checker) patterns(path string, patterns []*regexp.Regexp) {
+func (c checker) patterns(path string, patterns []*Regexp) {
 	for i, pattern := range patterns {
 		c.pattern(yamlfile.Path(path, i), pattern)
 	}

@@ -2,8 +2,6 @@
 package policy
 
 import (
-	"regexp"
-
 	"tracewatch/trace"
 )
 
@@ -52,9 +50,9 @@ type Agent struct {
 
 // Pattern is a user's own kind of secret or personal data.
 type Pattern struct {
-	Name   string         `yaml:"name"`
-	Match  *regexp.Regexp `yaml:"match"`
-	Secret bool           `yaml:"secret"`
+	Name   string  `yaml:"name"`
+	Match  *Regexp `yaml:"match"`
+	Secret bool    `yaml:"secret"`
 }
 
 // Budgets move the thresholds of cumulative rules. Zero keeps the default.

@@ -78,7 +78,7 @@ func (s *Search) Join(config *engine.Config) {
 			pol = *config.Policy
 		}
 		exactly := regexp.MustCompile(regexp.QuoteMeta(s.value.Text))
-		pol.Patterns = append(slices.Clip(pol.Patterns), policy.Pattern{Name: "the traced value", Match: exactly, Secret: true})
+		pol.Patterns = append(slices.Clip(pol.Patterns), policy.Pattern{Name: "the traced value", Match: &policy.Regexp{Regexp: exactly}, Secret: true})
 		config.Policy = &pol
 	}
 	config.Analyzers = append(slices.Clip(config.Analyzers), &analyzers.Analyzer{Check: func(p *analyzers.Pass) {
