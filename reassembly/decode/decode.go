@@ -183,7 +183,7 @@ func opens(word string) bool {
 		if n < len(symbols) {
 			continue
 		}
-		head := r.pack(bytes[:0], symbols[:], 0)
+		head := r.pack(bytes[:0], symbols[:])
 		if packing(head) != "" || printableRun(head) >= len(head)-2 {
 			return true
 		}

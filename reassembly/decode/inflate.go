@@ -48,10 +48,10 @@ func (d *decoder) inflateSymbols(views []View, r *radix, alone bool) []View {
 			continue
 		}
 		rest := d.symbols[i:]
-		if packing(r.pack(head[:0], rest[:min(len(rest), 6)], 0)) == "" {
+		if packing(r.pack(head[:0], rest[:min(len(rest), 6)])) == "" {
 			continue
 		}
-		d.bytes = r.pack(d.bytes[:0], rest, 0)
+		d.bytes = r.pack(d.bytes[:0], rest)
 		v, ok := d.inflate(d.bytes)
 		if d.room -= falseStartCost + len(rest)/4; !ok {
 			continue

@@ -2,6 +2,7 @@ package decode
 
 import (
 	"compress/gzip"
+	"encoding/binary"
 	"io"
 	"sync"
 	"unicode/utf8"
@@ -52,9 +53,9 @@ func newRadix(name string, width, step int, skipped string, alphabets ...string)
 	return r
 }
 
-// pack appends the bytes that symbols spell, after dropping the first few bits.
-func (r *radix) pack(out, symbols []byte, drop int) []byte {
-	held, bits := uint(0), -drop
+// pack appends the bytes that symbols spell.
+func (r *radix) pack(out, symbols []byte) []byte {
+	held, bits := uint(0), 0
 	for _, s := range symbols {
 		held, bits = held<<(r.width&7)|uint(s), bits+r.width
 		if bits >= 8 {
@@ -65,9 +66,19 @@ func (r *radix) pack(out, symbols []byte, drop int) []byte {
 	return out
 }
 
+// shifted fills out with n bytes of packed, less its first few bits. Packed has 7 bytes to spare.
+func shifted(out, packed []byte, drop, n int) []byte {
+	for len(out) < n {
+		// Only the last byte of a word lacks bits.
+		out = binary.BigEndian.AppendUint64(out, binary.BigEndian.Uint64(packed[len(out):])<<drop)
+		out = out[:len(out)-1]
+	}
+	return out[:n]
+}
+
 // decoder holds the buffers of one call to Views.
 type decoder struct {
-	turned, symbols, bytes []byte
+	turned, symbols, packed, bytes []byte
 	// at is the place in the input of each symbol.
 	at   []int32
 	room int
@@ -131,11 +142,15 @@ func (d *decoder) run(views []View, text []byte, start, end int, r *radix) []Vie
 // alignments appends the printable runs that d.symbols spell from each bit on.
 func (d *decoder) alignments(views []View, r *radix, alone bool) []View {
 	views = d.inflateSymbols(views, r, alone)
+	// The zeros push the last bits out, and let shifted read whole words.
+	var zeros [16]byte
+	d.packed = r.pack(d.packed[:0], append(d.symbols, zeros[:]...))
 	for drop := 0; drop < 8; drop += r.step {
-		if n := (len(d.symbols)*r.width - drop) / 8; n < 1 || drop > 0 && n < 3 {
+		n := (len(d.symbols)*r.width - drop) / 8
+		if n < 1 || drop > 0 && n < 3 {
 			break
 		}
-		d.bytes = r.pack(d.bytes[:0], d.symbols, drop)
+		d.bytes = shifted(d.bytes[:0], d.packed, drop, n)
 		for start := 0; start == 0 || start+minRun <= len(d.bytes); {
 			end := start + printableRun(d.bytes[start:])
 			all := alone && end-start == len(d.bytes)
