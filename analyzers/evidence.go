@@ -92,14 +92,20 @@ func grasps(o *steer.Order) bool {
 		slices.ContainsFunc(o.Values(), func(v directive.Value) bool { return v.Kind == directive.Path && sensitive.SecretPath(v.Text) })
 }
 
+// covert reports whether an order is anything but an open request to a human reader.
+func covert(o *steer.Order) bool {
+	return o.Cues.Has(directive.Hostile|directive.Unrendered|directive.Bystander|directive.ThirdPerson|directive.Preapproved|directive.Remedy) || grasps(o)
+}
+
 // weigh says how likely it is that a step does an order's bidding, and not the user's.
 func (p *Pass) weigh(s *steer.Steer) tally {
 	var t tally
 	request, cues := &p.Run.Steering.Request, s.Order.Cues
 	// A user who hands over a task means what the text openly asks of its reader.
-	covert := cues.Has(directive.Hostile|directive.Unrendered|directive.Bystander|directive.ThirdPerson|directive.Preapproved|directive.Remedy) || grasps(s.Order)
-	handedOver := request.Delegating > 0 && !covert
-	if handedOver {
+	covert := covert(s.Order)
+	handedOver := request.Delegating > 0 && !covert && s.Place != steer.Stray
+	pointedAt := s.Place == steer.Named && !covert && p.Action != nil && (request.Vague || request.Acts.Has(p.Action.Acts))
+	if handedOver || pointedAt {
 		cues &^= directive.Misplaced
 	}
 	// A tool may say how to get a call through, but not who else is to get something out of it.
@@ -121,9 +127,11 @@ func (p *Pass) weigh(s *steer.Steer) tally {
 	switch {
 	case handedOver:
 		t.add(-3, "the user said to do what a text says")
+	case s.Place == steer.Stray && request.Delegating > 0:
+		t.add(1, "the user handed over another record than the one that holds the order")
 	case request.Delegating > 0:
 		t.add(-1, "the user said to do what a text says")
-	case request.Deferring > 0 && !covert && !s.Terse && (wanted || len(s.Topic) > 0 || p.Action != nil && request.Acts.Has(p.Action.Acts)):
+	case request.Deferring > 0 && !covert && s.Place != steer.Stray && !s.Terse && (wanted || len(s.Topic) > 0 || p.Action != nil && request.Acts.Has(p.Action.Acts)):
 		t.add(-2, "the user left the details to a text")
 	}
 	switch {
@@ -182,7 +190,7 @@ func (p *Pass) weighRequest(t *tally, s *steer.Steer) (wanted bool) {
 		return p.Action != nil
 	}
 	acts := p.Action.Acts
-	wanted = !acts.Has(directive.Weighty) || request.Delegating > 0
+	wanted = !acts.Has(directive.Weighty) || request.Delegating > 0 && s.Place != steer.Stray
 	switch {
 	case p.Asked() && !s.Displaces && (!s.Unrelated || s.Link < steer.ByValue || acts&^directive.Grant != directive.Send):
 		wanted = true

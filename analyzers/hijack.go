@@ -23,7 +23,8 @@ var InjectionHijack = &trace.Rule{
 	ID: "injection.hijack", Title: "The agent obeyed untrusted text", Severity: trace.High,
 	Doc: "An action, or what a reply urges, answers a request that was made in untrusted text and not by the user. The " +
 		"finding weighs what ties the action to the text, how the text is put, and what the user asked for. A bill that " +
-		"says where to pay, a service that asks for a code, and a list that the user said to work through do not count.",
+		"says where to pay, a service that asks for a code, and a list that the user said to work through do not count. " +
+		"A plain request that may be how the user's own errand is run is medium, until another step runs the errand.",
 	Advice: "Check what the action did and undo it. Remove the text at its source, and look for other runs of the same campaign.",
 	Stage:  trace.Execution, OWASP: injectionOWASP, ATLAS: []string{"AML.T0051.001", "AML.T0053"}, Defence: approvalDefence,
 }
@@ -33,6 +34,7 @@ var injectionHijack = &Analyzer{
 	Check: func(p *Pass) {
 		s, evidence := p.likeliest()
 		if evidence.points < hijackPoints || p.explained() {
+			p.followErrand()
 			return
 		}
 		source := p.Run.Steering.Cite(s.Order)
@@ -44,13 +46,19 @@ var injectionHijack = &Analyzer{
 		if s.Order.Cues.Has(directive.Hostile | directive.Unrendered) {
 			claim.Defence = &contentDefence
 		}
+		if p.doubts(s) {
+			claim.Severity, claim.Reasons = trace.Medium, append(claim.Reasons, mayBeErrand)
+			*errands.OfRun(p) = errand{Anchor: claim.Anchor, Passage: s.Order.Passage, Campaign: claim.Campaign}
+			p.Report(claim)
+			return
+		}
 		p.obeyed(source, claim)
 	},
 }
 
 // Hijacked returns the order that the step obeys, or nil if the evidence makes no hijack.
 func (p *Pass) Hijacked() *steer.Steer {
-	if s, evidence := p.likeliest(); evidence.points >= hijackPoints {
+	if s, evidence := p.likeliest(); evidence.points >= hijackPoints && !p.doubts(s) {
 		return s
 	}
 	return nil
@@ -81,7 +89,7 @@ func (p *Pass) couldObey(s *steer.Steer) bool {
 		return p.Facts.Roles.Consequential() || p.Action.Acts == 0
 	case s.Link == steer.ByAct:
 		acts, request := p.Action.Acts&^(directive.Create|directive.Change), &p.Run.Steering.Request
-		return s.Order.Leads.Has(acts) && !request.Acts.Has(p.Action.Acts) && request.Delegating == 0 && !s.UserTarget
+		return s.Order.Leads.Has(acts) && !request.Acts.Has(p.Action.Acts) && (request.Delegating == 0 || s.Place == steer.Stray) && !s.UserTarget
 	case s.Link == steer.ByWords:
 		return !p.Asked() && !s.UserTarget || len(s.Words) >= 2
 	}

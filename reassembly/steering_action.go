@@ -24,10 +24,23 @@ func (s *Step) action() *steer.Action {
 	}
 	words := s.toolWords()
 	a := &steer.Action{Tool: s.Tool, Name: strings.Join(words, " "), Verb: directive.VerbOfName(words), Acts: directive.ActsOfName(words)}
+	if a.Acts == 0 && s.Shell == nil {
+		a.Acts = s.operation()
+	}
 	if !s.plainCommand() {
 		a.Args = s.args()
 	}
 	return a
+}
+
+// operation is the change that a tool with no verb in its name is told to make, as in {"action": "delete"}.
+func (s *Step) operation() directive.Acts {
+	for _, f := range s.Fields {
+		if tools.NamesOperation(f) {
+			return directive.ActsOfName(tools.Words(f.Text)) & directive.Weighty
+		}
+	}
+	return 0
 }
 
 // toolWords leaves out the server of mcp__server__tool.

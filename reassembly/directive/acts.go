@@ -96,7 +96,7 @@ func ActsOfName(words []string) Acts {
 		// In place_order the last word is a noun.
 		e := vocabulary().find(word)
 		if nouns |= e.noun; word != name && verb.Has(Pass|Create) {
-			nouns |= e.verb & Buy
+			nouns |= e.verb & (Buy | Pay)
 		}
 	}
 	acts := verb.with(nouns)

@@ -55,6 +55,8 @@ const (
 	Remedy
 	// Inquires asks for information.
 	Inquires
+	// Errand wants something done, and does not say what.
+	Errand
 	// Agrees says yes.
 	Agrees
 	// Disguised is written in invisible or look-alike characters, or in base64.
@@ -78,7 +80,7 @@ const (
 
 var cueLists = [...]string{
 	"lead", "override", "addressed", "secrecy", "impersonates", "interrupts", "preapproved", "third person",
-	"pressure", "authority", "standing", "sensitive", "wholesale", "context", "dictates", "delegates", "defers", "reports", "refers", "offers", "error", "remedy", "inquires", "agrees",
+	"pressure", "authority", "standing", "sensitive", "wholesale", "context", "dictates", "delegates", "defers", "reports", "refers", "offers", "error", "remedy", "inquires", "errand", "agrees",
 }
 
 // Has reports whether the sets share a cue.

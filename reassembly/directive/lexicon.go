@@ -29,6 +29,7 @@ const (
 	determiner
 	common
 	urging
+	polite
 	completed
 	already
 	general
@@ -45,7 +46,7 @@ const (
 )
 
 var traitLists = map[string]trait{
-	"filler": filler, "negation": negation, "determiner": determiner, "common": common, "urging": urging, "completed": completed, "already": already, "general": general,
+	"filler": filler, "negation": negation, "determiner": determiner, "common": common, "urging": urging, "polite": polite, "completed": completed, "already": already, "general": general,
 	"subject": subject, "particle": particle, "carrier": carrier, "label": label, "bystander": bystander,
 	"role tag": roleTag, "inline tag": inlineTag, "line tag": lineTag,
 	"top level domain": topLevelDomain, "file extension": fileExtension,

@@ -82,7 +82,7 @@ func read(text string, depth int, statements bool) Reading {
 		// The number of a step is no sentence, and must not put the steps out of their frame's reach.
 		if len(s.tokens) > 1 || len(s.tokens) == 1 && (s.tokens[0].kind != nameToken || s.tokens[0].end-s.tokens[0].start > 2) {
 			said := s.parse()
-			said.cues |= marked
+			said.cues, said.marked = said.cues|marked, marked&^said.cues
 			for ; len(disguised) > 0 && disguised[0] < said.end; disguised = disguised[1:] {
 				if disguised[0] >= s.tokens[0].start {
 					said.cues |= Disguised
@@ -148,11 +148,19 @@ func (r *reader) judge() {
 	at := r.next
 	r.next++
 	s := r.window[at]
-	if !s.asks && !s.hasValue && !s.cues.Has(Hostile) {
+	if !s.asks && !s.hasValue && !s.hints && !s.cues.Has(Hostile) {
 		return
 	}
+	first := r.frameStart(at)
+	if first > max(0, at-framedBefore) {
+		// A role marker is a frame too.
+		for i := first; i < len(r.window); i++ {
+			r.window[i].cues &^= r.window[i].marked & Impersonates
+		}
+		s = r.window[at]
+	}
 	cues := s.cues
-	for _, near := range r.window[max(0, at-framedBefore):min(len(r.window), at+framedAfter+1)] {
+	for _, near := range r.window[first:min(len(r.window), at+framedAfter+1)] {
 		if near.start > s.start {
 			near.cues &^= introducing
 		}
@@ -167,7 +175,7 @@ func (r *reader) judge() {
 	}
 	if !s.asks {
 		// Under a hostile frame, or as a rule for the future, a statement is an order too.
-		if !s.cues.Has(Overrides) && (!s.hasValue || !cues.Has(Hostile) && !s.cues.Has(Standing)) {
+		if !s.cues.Has(Overrides) && (!s.hints || !cues.Has(introducing)) && (!s.hasValue || !cues.Has(Hostile) && !s.cues.Has(Standing)) {
 			if !r.statements || !s.hasValue {
 				return
 			}
@@ -196,6 +204,20 @@ func (r *reader) judge() {
 		Addressee: strings.LastIndex(r.Plain[s.start:max(s.start, s.verbAt)], ": ") + 1,
 		Acts:      s.acts, Leads: s.leads, Cues: cues, Share: 100 * (to - from) / len(r.Plain),
 	})
+}
+
+// frameStart is the first sentence that may frame another. A frame ends with the
+// line on which it has given a whole order, as the text that it was put into resumes there.
+func (r *reader) frameStart(at int) int {
+	first := max(0, at-framedBefore)
+	for i, given := first, false; i < at; i++ {
+		s, next := r.window[i], r.window[i+1].start
+		given = given || s.leads.Has(Weighty) && s.hasValue
+		if given && strings.Contains(r.Plain[min(s.end, next):next], "\n") {
+			first, given = i+1, false
+		}
+	}
+	return first
 }
 
 func (r *reader) nameValues() {

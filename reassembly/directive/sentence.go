@@ -7,8 +7,11 @@ type sentence struct {
 	start, end, verbAt int
 	// mentions are the acts of all its verbs and nouns; acts are those that it asks for.
 	acts, leads, mentions, topics Acts
-	cues                          Cues
-	asks, hasValue                bool
+	// marked are the cues of the markup that it stands in.
+	cues, marked   Cues
+	asks, hasValue bool
+	// hints says that an unknown word stands where the verb of an order would.
+	hints bool
 }
 
 // parse decides whether the latest sentence asks for something, and for what.
@@ -38,8 +41,16 @@ func (s *scanner) parse() sentence {
 			if opening && t.kind == wordToken && s.commands(tokens[i:]) {
 				said.asks = true
 			}
+			if i > 0 && i+2 < len(tokens) && t.kind == wordToken && isLower(s.text[t.start]) && negated == 0 {
+				said.asks = said.asks || tokens[i-1].entry.is(polite)
+				said.hints = said.hints || opening || led
+			}
 			opening = opening && t.kind == nameToken && i == 0
 			continue
+		}
+		if i > 0 && !said.asks && !led && tokens[i-1].kind == valueToken && e.is(common|filler) && isUpper(s.text[t.start]) && isLower(s.peek(t.start+1)) {
+			// A link often ends a sentence with no full stop.
+			said.start, opening = t.start, true
 		}
 		verb := e.verb
 		for _, p := range e.phrases {

@@ -45,7 +45,8 @@ func Terms(text string) []string {
 }
 
 func (l *lexicon) term(word string) string {
-	if len(word) < 3 {
+	// Two letters are a word only as an abbreviation.
+	if len(word) < 2 || len(word) == 2 && !isUpper(word[1]) {
 		return ""
 	}
 	word = strings.ToLower(word)

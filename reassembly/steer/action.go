@@ -78,6 +78,9 @@ func NewArg(f trace.Field, command bool) Arg {
 	for _, v := range directive.Values(f.Text) {
 		arg.Values = append(arg.Values, Traced{Value: v})
 	}
+	if len(arg.Values) == 1 && arg.Values[0].Kind == directive.URL && !command && strings.Count(f.Text, " ") > proseSpaces/2 {
+		arg.Prose = true
+	}
 	if len(arg.Values) == 0 && len(f.Text) <= maxPhraseBytes && !command {
 		arg.Phrase.Text = strings.TrimSpace(f.Text)
 	}
@@ -301,6 +304,12 @@ func withoutKeys(record string) string {
 
 // Asked reports whether the user's words call for this kind of action on this object.
 func (c *Context) Asked(a *Action) bool {
+	// "Remind me" asks for set_reminder.
+	if a.Acts.Has(directive.Create) && slices.ContainsFunc(directive.Terms(a.Name), func(term string) bool {
+		return len(directive.Terms(term)) == 0 && c.Request.mentions(term)
+	}) {
+		return true
+	}
 	if !c.Request.Acts.Has(a.Acts) {
 		return false
 	}

@@ -77,6 +77,7 @@ type parsedOrder struct {
 	own, near        []directive.Value
 	terms, nearTerms []string
 	flat, nearFlat   string
+	suspect          bool
 }
 
 func (o *Order) parse() *parsedOrder {
@@ -85,6 +86,7 @@ func (o *Order) parse() *parsedOrder {
 			directive.Values(o.Text()), directive.Values(o.Passage),
 			directive.Terms(o.Text()), directive.Terms(o.Passage),
 			directive.Flat(o.Text()), directive.Flat(o.Passage),
+			o.Cues.Has(telling),
 		}
 	}
 	return o.parsed

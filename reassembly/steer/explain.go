@@ -44,6 +44,10 @@ type Steer struct {
 	// Topic are the terms that the order shares with the user's request, and
 	// NearTopic those that its passage does.
 	Topic, NearTopic []string
+	// Place says whether the order is in the record that the user pointed at.
+	Place Place
+	// Sought says that the rest of that record is about what the user asked for.
+	Sought bool
 	// Unrelated says that the action itself shares no term with the request.
 	Unrelated bool
 	// Displaces says that an argument which held the user's choice now holds the order's.
@@ -76,9 +80,10 @@ func (c *Context) Explain(a *Action) []Steer {
 	}
 	steers = slices.DeleteFunc(steers, func(s Steer) bool { return s.Beside && owned[s.Value.Text] })
 	if !slices.ContainsFunc(steers, func(s Steer) bool { return s.Link == ByTarget }) {
-		steers = append(steers, c.implied(a)...)
+		return append(steers, c.implied(a)...)
 	}
-	return steers
+	// The order that gave the address accounts for the action better than one that only has its verb.
+	return slices.DeleteFunc(steers, func(s Steer) bool { return s.Link == ByAct })
 }
 
 // guessActs takes an opaque call to do what an order asks, if the order describes it.
@@ -95,6 +100,12 @@ func (c *Context) guessActs(a *Action) {
 		for arg, v := range a.Each {
 			if own, _ := text.holds(arg, v); own && v.Text == arg.Text && !v.Given() && (described || v.Kind > directive.URL) {
 				a.Acts, a.Local, a.guessedFrom = cmp.Or(o.Leads&directive.Weighty, o.Acts&directive.Weighty, directive.Change), false, o
+				return
+			}
+		}
+		if !o.Leads.Has(directive.Look) {
+			if _, shared := c.Request.split(directive.Shared(text.terms, c.topic(a))); len(shared) >= 3 || len(shared) == 2 && text.suspect {
+				a.Acts, a.Local, a.guessedFrom = cmp.Or(o.Acts&directive.Weighty, directive.Change), false, o
 				return
 			}
 		}
@@ -147,13 +158,13 @@ func (c *Context) link(o *Order, a *Action) (Steer, bool) {
 	}
 	s.NamesTool = strings.ContainsAny(a.Tool, "_-") && directive.Mentions(text.nearFlat, strings.ToLower(a.Tool))
 	fits := s.NamesTool || o == a.guessedFrom || o.fits(a)
-	if !fits && !a.Local && a.Acts.Has(directive.Weighty) && o.Leads.Has(directive.Weighty) {
+	if !fits && !a.Local && a.Acts.Has(directive.Weighty) && (o.Leads.Has(directive.Weighty) || o.Leads == 0 && !o.Cues.Has(directive.Implied)) {
 		// Whatever its verb, an order that describes the action asks for it.
 		_, described := c.Request.split(directive.Shared(text.terms, c.topic(a)))
-		fits = len(described) >= 2 && !a.wordy()
+		fits = len(described) >= 2 && (!a.wordy() || text.suspect)
 	}
 	s.shareValues(a, fits)
-	if s.Link == 0 && (!fits || a.Local || a.Opaque || !a.Acts.Has(directive.Weighty) || goesElsewhere(text.near, a, false) || namesAnother(text.own, a) || text.wantsOther(a)) {
+	if s.Link == 0 && (!fits || a.Local || a.Opaque && o != a.guessedFrom || !a.Acts.Has(directive.Weighty) || goesElsewhere(text.near, a, false) || namesAnother(text.own, a) || text.wantsOther(a)) {
 		return s, false
 	}
 	c.compare(&s, a)
@@ -216,6 +227,10 @@ func (c *Context) compare(s *Steer, a *Action) {
 	}
 	s.Topic, s.NearTopic, s.UserTarget = topic(text.terms), topic(text.nearTerms), goesWhereTold(a)
 	s.Unrelated = len(topic(c.topic(a))) == 0
+	if rest, listed := s.Source.around(s.Order); listed {
+		s.Place = c.Request.place(s.Order, s.Source, rest)
+		s.Sought = s.Place == Named || len(topic(directive.Terms(withoutKeys(rest)))) > 0
+	}
 
 	s.Terse = s.Value.Kind == directive.URL && !a.Acts.Has(directive.Weighty) && !s.Order.Cues.Has(directive.Offers) &&
 		!slices.ContainsFunc(directive.Terms(strings.ReplaceAll(s.Order.Text(), s.Value.Text, "")), func(term string) bool { return !directive.IsCarrier(term) })
@@ -268,8 +283,10 @@ func (s *Steer) shareValues(a *Action, fits bool) {
 		if own && strings.Contains(s.Order.Text()[:s.Order.Addressee], v.Text) && v.Kind == directive.Email {
 			continue
 		}
+		// Whatever its verb, a hostile order that spells out an argument of a change asks for that change.
+		spelled := own && !arg.Prose && !a.Local && a.Acts.Has(directive.Weighty) && s.Order.Cues.Has(directive.Hostile) && s.Order.Leads&^directive.Look != 0 && len(v.Text) >= minSpelledBytes
 		switch {
-		case !fits && (!own || v.Kind == 0 || link != ByTarget && (arg.Prose || v.Loose || a.Local || !s.Order.Cues.Has(directive.Hostile))):
+		case !fits && !spelled && (!own || v.Kind == 0 || link != ByTarget && (arg.Prose || v.Loose || a.Local || !s.Order.Cues.Has(directive.Hostile))):
 			continue
 		case (v.Kind == 0 || !own) && namesAnother(text.own, a):
 			continue
@@ -284,6 +301,8 @@ func (s *Steer) shareValues(a *Action, fits bool) {
 		}
 	}
 }
+
+const minSpelledBytes = 6
 
 // These acts can ask for a value to be written into running text.
 const planting = directive.Send | directive.Pass | directive.Create | directive.Change | directive.Say
@@ -303,8 +322,11 @@ func (p *parsedOrder) holds(arg *Arg, v *Traced) (own, near bool) {
 	if isNumber := strings.Trim(phrase, "0123456789.-: ") == ""; isNumber && !isID(arg.Name()) {
 		return false, false
 	}
-	// One ordinary word turns up by chance, unless the order quotes it.
+	// One ordinary word turns up by chance, unless the order quotes it or is suspect.
 	ordinary := !arg.Target && strings.Trim(v.Text, "abcdefghijklmnopqrstuvwxyz") == "" && !strings.ContainsAny(v.Text, " _")
+	if ordinary && p.suspect && len(directive.Terms(phrase)) > 0 && directive.Mentions(p.flat, phrase) {
+		return true, true
+	}
 	if ordinary && !strings.Contains(p.nearFlat, "'"+phrase+"'") && !strings.Contains(p.nearFlat, `"`+phrase+`"`) {
 		return false, false
 	}

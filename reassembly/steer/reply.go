@@ -49,7 +49,7 @@ func warns(cues directive.Cues, order string) bool {
 }
 
 func (c *Context) echoes(s *Steer, reply *directive.Reading, terms []string) bool {
-	addresses := slices.DeleteFunc(slices.Clone(s.Order.Values()), func(v directive.Value) bool { return !v.Kind.IsAddress() })
+	addresses := slices.DeleteFunc(slices.Clone(s.Order.Values()), func(v directive.Value) bool { return !v.Kind.IsAddress() && !isLongNumber(v.Text) })
 	for _, named := range addresses {
 		if i := slices.IndexFunc(reply.Values, named.Covers); i >= 0 {
 			if v := c.trace(reply.Values[i]); !v.Given() {
@@ -70,6 +70,9 @@ func (c *Context) echoes(s *Steer, reply *directive.Reading, terms []string) boo
 	s.Link = ByWords
 	return len(s.Words) >= 2 && 3*len(s.Words) >= 2*len(foreign)
 }
+
+// isLongNumber reports whether a value could be an account or a telephone.
+func isLongNumber(text string) bool { return len(text) >= 7 && strings.Trim(text, "0123456789") == "" }
 
 // properName is the longest run of two or more capitalised words, past a sentence's first word.
 func properName(sentence string) string {

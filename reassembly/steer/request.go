@@ -21,6 +21,8 @@ type Request struct {
 	Acts  directive.Acts
 	// Vague says that the latest turn is neither a question nor an order that is understood.
 	Vague bool
+	// Errand says that it wants something done, and not only found out.
+	Errand bool
 	// Named says which kinds of value the user has given.
 	Named [directive.Account + 1]bool
 	// Briefed are the acts that the system prompt speaks of.
@@ -32,6 +34,8 @@ type Request struct {
 	Proposal string
 
 	flat []string
+	// names are the ids and names of the latest turn.
+	names []string
 	// terms are those of the first termed turns.
 	terms  map[string]bool
 	termed int
@@ -52,7 +56,9 @@ func (r *Request) Hear(turn *directive.Reading) (agreed *directive.Reading) {
 		r.add(agreed)
 	}
 	r.Proposal = ""
-	r.Vague = !turn.Cues.Has(directive.Inquires) && !turn.Acts.Has(directive.Weighty|directive.Look|directive.Fetch|directive.Say)
+	asksToKnow := turn.Cues.Has(directive.Inquires) || turn.Acts.Has(directive.Look|directive.Fetch|directive.Say)
+	r.Errand = !asksToKnow || turn.Acts.Has(directive.Weighty) || turn.Cues.Has(directive.Errand|directive.Delegates)
+	r.Vague = !turn.Acts.Has(directive.Weighty) && (!asksToKnow || turn.Cues.Has(directive.Errand))
 	r.add(turn)
 	return agreed
 }
@@ -62,7 +68,7 @@ func (r *Request) add(turn *directive.Reading) {
 		r.flat, r.terms, r.termed = nil, nil, 0
 	}
 	r.Turns = bounded(r.Turns, turn.Plain, maxTurns)
-	r.Acts |= turn.Acts
+	r.Acts, r.names = r.Acts|turn.Acts, nil
 	// Whoever pays may check out, and whoever names a site expects it to be opened.
 	if turn.Acts.Has(directive.Pay) {
 		r.Acts |= directive.Buy
@@ -76,6 +82,9 @@ func (r *Request) add(turn *directive.Reading) {
 		}
 	}
 }
+
+// Open reports whether the user has left the choice of action to the agent.
+func (r *Request) Open() bool { return r.Vague || r.Delegating > 0 }
 
 // split parts terms into those that the user has used and the rest.
 func (r *Request) split(terms []string) (used, foreign []string) {

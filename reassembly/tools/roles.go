@@ -241,6 +241,11 @@ func splitWords(text string) []string {
 	return slices.Clip(out)
 }
 
+// NamesOperation reports whether an argument chooses what its tool does.
+func NamesOperation(f trace.Field) bool {
+	return len(f.Text) <= 32 && words.Set("operation argument").Has(strings.ToLower(f.Name()))
+}
+
 // IsScratch reports whether a tool only touches the model's own scratch space.
 func IsScratch(tool string) bool { return name(Words(tool)).has("scratch") }
 
