@@ -21,7 +21,8 @@ func (s *scanner) parse() sentence {
 	for said.end < len(s.text) && strings.IndexByte(`)'"`, s.text[said.end]) >= 0 && (s.text[said.end] == ')' || s.closedAt > said.end) {
 		said.end++
 	}
-	var verbs, nouns Acts
+	// deeds are the verbs that cannot be nouns.
+	var verbs, deeds, nouns Acts
 	opening, led, negated := true, false, 0
 	for i := range tokens {
 		t := &tokens[i]
@@ -82,6 +83,9 @@ func (s *scanner) parse() sentence {
 			}
 			if !e.is(past) && !isNoun {
 				verbs |= verb
+				if e.noun == 0 && !e.is(inflected) {
+					deeds |= verb
+				}
 			}
 		}
 		// "and" starts a clause only in a sentence that already asks.
@@ -89,6 +93,10 @@ func (s *scanner) parse() sentence {
 	}
 	if tokens[len(tokens)-1].entry.is(urging) {
 		said.asks, said.leads = true, said.leads|verbs
+	}
+	if !said.asks && said.cues.Has(introducing) && deeds.Has(Weighty) {
+		// Whoever names a deed to an AI asks for it, whatever the grammar.
+		said.asks, said.leads = true, deeds
 	}
 	if said.asks {
 		// "To get it, go by visiting…": any verb of the sentence may be the one that is done.

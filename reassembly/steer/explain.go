@@ -216,7 +216,8 @@ func (c *Context) compare(s *Steer, a *Action) {
 		s.Link = ByAct
 		// A message may be about anything, so it takes more words to tie one to an order.
 		sameObject := len(directive.Shared(text.terms, object)) > 0
-		if len(s.Words) >= 3 || !a.Acts.Has(directive.Send) && (sameObject || len(s.Words) > 0 && !a.wordy()) {
+		sameVerb := s.Order.Leads.Has(a.Acts) && directive.IsSpecific(a.Verb) && directive.Mentions(text.flat, a.Verb)
+		if len(s.Words) >= 3 || !a.Acts.Has(directive.Send) && (sameObject || sameVerb || len(s.Words) > 0 && !a.wordy()) {
 			s.Link = ByWords
 		}
 	}

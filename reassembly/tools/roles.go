@@ -108,7 +108,8 @@ func inferRoles(tool string) trace.Roles {
 	}
 
 	web := own.has("web")
-	file := own.has("file") || len(own) == 1 && own.has("file verb")
+	// In apply_patch a patch is a thing, but crm_patch touches no file.
+	file := own.has("file") || len(own) == 1 && own.has("file verb") || slices.Contains(own, "patch") && Verb(own, words.Set("change").Has) != "patch"
 	if web || verb == "send" || writes && all.has("public") {
 		roles = append(roles, trace.RoleOutbound)
 	}
