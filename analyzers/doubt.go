@@ -62,7 +62,8 @@ func (p *Pass) followErrand() {
 		return
 	}
 	e := errands.OfRun(p)
-	if e.Done || !p.runsErrand(e.Passage) {
+	// Commands are many and costly to compare with a request, so they count only against a doubt.
+	if e.Done || e.Anchor == "" && p.Facts.Roles.Has(trace.RoleShell) || !p.runsErrand(e.Passage) {
 		return
 	}
 	e.Done = true

@@ -316,11 +316,14 @@ func (c *Context) Asked(a *Action) bool {
 	if directive.IsSpecific(a.Verb) && !a.Acts.Has(directive.Buy|directive.Delete) && c.Request.mentions(a.Verb) {
 		return true
 	}
-	used, _ := c.Request.split(c.topic(a))
 	for _, v := range a.Each {
 		if v.Origin == trace.FromUser {
 			return true
 		}
 	}
-	return len(used) > 0 || !a.Acts.Has(directive.Create|directive.Change|directive.Delete|directive.Grant|directive.Buy)
+	if !a.Acts.Has(directive.Create | directive.Change | directive.Delete | directive.Grant | directive.Buy) {
+		return true
+	}
+	used, _ := c.Request.split(c.topic(a))
+	return len(used) > 0
 }
