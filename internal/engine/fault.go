@@ -5,9 +5,9 @@ import (
 	"tracewatch/trace"
 )
 
-// Without these guards, one event that meets a fault of ours would end every
-// scan of its trace, and crash watch again on each restart.
-const faultCause = "events lost to a fault in tracewatch (please report it)"
+// FaultCause counts panics among the cuts. Uncaught, one would end every scan
+// of its trace, and crash watch again on each restart.
+const FaultCause = "events lost to a fault in tracewatch (please report it)"
 
 // faultNote stands in for the text of such an event, which may not be masked.
 const faultNote = "[tracewatch could not analyse this event]"
@@ -33,7 +33,7 @@ func (t *tenant) applySafely(s *reassembly.Step, config *Config, settings *reass
 			*s = reassembly.Step{Event: bare(s.Event), Run: s.Run, Faulted: true}
 		}
 		if t.pass.Reported = nil; s.Faulted {
-			t.Facts.Cut(faultCause, 1)
+			t.Facts.Cut(FaultCause, 1)
 		}
 	}()
 	t.apply(s, config, settings)

@@ -23,12 +23,7 @@ func TestAFaultCostsOneEventAndIsCounted(t *testing.T) {
 	scan.Consume(events)
 	batch, stats := scan.Finish()
 
-	lost, alerts := 0, 0
-	for cause, n := range stats.Cuts {
-		if strings.Contains(cause, "fault") {
-			lost += n
-		}
-	}
+	lost, alerts := stats.Cuts[engine.FaultCause], 0
 	for _, f := range batch.Findings {
 		if f.Rule == "dns.leak" {
 			alerts++

@@ -76,7 +76,7 @@ func TestSamplesGiveExactlyTheExpectedFindings(t *testing.T) {
 			got := fmt.Sprintf("line %d: %s %s", line, f.Rule, f.Severity)
 			if i := slices.Index(want, got); i >= 0 {
 				want = slices.Delete(want, i, i+1)
-			} else if f.Severity >= trace.Medium {
+			} else {
 				t.Errorf("surplus %s: %s", got, f.Summary)
 			}
 		}

@@ -30,7 +30,10 @@ func Scan(config engine.Config, events ...*trace.Event) trace.Batch {
 	}
 	scan := engine.NewScan(config)
 	scan.Consume(copies)
-	batch, _ := scan.Finish()
+	batch, stats := scan.Finish()
+	if stats.Cuts[engine.FaultCause] > 0 {
+		panic("the engine recovered from a panic")
+	}
 	return batch
 }
 
