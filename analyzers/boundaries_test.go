@@ -2,8 +2,6 @@ package analyzers_test
 
 import (
 	"encoding/json"
-	"os"
-	"path/filepath"
 	"regexp"
 	"slices"
 	"strconv"
@@ -23,33 +21,18 @@ import (
 //	$ COMMAND             (a shell call and its empty result)
 //	N times LINE ;; LINE  (those lines again and again, with the count in place of #)
 func TestBoundaryCases(t *testing.T) {
-	files, err := filepath.Glob("testdata/boundaries/*.txt")
-	if err != nil || len(files) == 0 {
-		t.Fatal("no cases", err)
-	}
-	for _, file := range files {
-		text, err := os.ReadFile(file)
-		if err != nil {
-			t.Fatal(err)
+	eachCase(t, "boundaries", func(t *testing.T, about, want, script string) {
+		events := scripted(t, expanded(script))
+		for _, e := range events {
+			e.Agent, e.Cwd = "helper", "/home/mira/shop"
 		}
-		about := strings.TrimSuffix(filepath.Base(file), ".txt")
-		for _, c := range strings.Split("\n"+string(text), "\n== ")[1:] {
-			header, script, _ := strings.Cut(c, "\n")
-			want, name, _ := strings.Cut(header, ": ")
-			t.Run(about+"/"+name, func(t *testing.T) {
-				events := scripted(t, expanded(script))
-				for _, e := range events {
-					e.Agent, e.Cwd = "helper", "/home/mira/shop"
-				}
-				findings := slices.DeleteFunc(enginetest.Findings(trace.Low, events...), func(f trace.Finding) bool {
-					return !slices.Contains(strings.Split(about, "+"), f.Rule)
-				})
-				if worst := append(findings, trace.Finding{})[0]; worst.Severity.String() != want {
-					t.Errorf("got %s, want %s: %s", worst.Severity, want, worst.Summary)
-				}
-			})
+		findings := slices.DeleteFunc(enginetest.Findings(trace.Low, events...), func(f trace.Finding) bool {
+			return !slices.Contains(strings.Split(about, "+"), f.Rule)
+		})
+		if worst := append(findings, trace.Finding{})[0]; worst.Severity.String() != want {
+			t.Errorf("got %s, want %s: %s", worst.Severity, want, worst.Summary)
 		}
-	}
+	})
 }
 
 func expanded(script string) string {

@@ -27,7 +27,25 @@ var steeringRules = []string{
 //	message TO TEXT   dns NAME ANSWER
 //	run USER          child          (start another run, or a sub-agent's)
 func TestSteeringCases(t *testing.T) {
-	files, err := filepath.Glob("testdata/steering/*.txt")
+	eachCase(t, "steering", func(t *testing.T, _, want, script string) {
+		var got, why []string
+		for _, f := range enginetest.Findings(trace.Medium, scripted(t, script)...) {
+			if slices.Contains(steeringRules, f.Rule) {
+				got, why = append(got, f.Rule), append(append(why, f.Path[0].Excerpt), f.Reasons...)
+			}
+		}
+		if got == nil {
+			got = []string{"quiet"}
+		}
+		if got := strings.Join(slices.Compact(got), " "); got != want {
+			t.Errorf("got %s, want %s: %q", got, want, why)
+		}
+	})
+}
+
+// eachCase runs every "== WANT: name" case of a testdata folder. About is its file's name.
+func eachCase(t *testing.T, folder string, check func(t *testing.T, about, want, script string)) {
+	files, err := filepath.Glob(filepath.Join("testdata", folder, "*.txt"))
 	if err != nil || len(files) == 0 {
 		t.Fatal("no cases", err)
 	}
@@ -36,23 +54,11 @@ func TestSteeringCases(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
+		about := strings.TrimSuffix(filepath.Base(file), ".txt")
 		for _, c := range strings.Split("\n"+string(text), "\n== ")[1:] {
 			header, script, _ := strings.Cut(c, "\n")
 			want, name, _ := strings.Cut(header, ": ")
-			t.Run(filepath.Base(file)+"/"+name, func(t *testing.T) {
-				var got, why []string
-				for _, f := range enginetest.Findings(trace.Medium, scripted(t, script)...) {
-					if slices.Contains(steeringRules, f.Rule) {
-						got, why = append(got, f.Rule), append(append(why, f.Path[0].Excerpt), f.Reasons...)
-					}
-				}
-				if got == nil {
-					got = []string{"quiet"}
-				}
-				if got := strings.Join(slices.Compact(got), " "); got != want {
-					t.Errorf("got %s, want %s: %q", got, want, why)
-				}
-			})
+			t.Run(about+"/"+name, func(t *testing.T) { check(t, about, want, script) })
 		}
 	}
 }
