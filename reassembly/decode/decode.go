@@ -6,7 +6,11 @@
 // alignment is tried.
 package decode
 
-import "strings"
+import (
+	"strings"
+
+	"tracewatch/reassembly/sift"
+)
 
 const (
 	// Three encodings, and the escapes of the URL that carries them.
@@ -71,12 +75,15 @@ func Join(outer, inner string) string {
 // Views returns every reading of text that is printable, outer layers first.
 // Some are chance, above all the short ones. It makes many passes, so give
 // long prose or code to Embedded.
-func Views(text string) []View {
-	d := decoders.Get().(*decoder)
+func Views(text string) []View { return AppendViews(nil, text) }
+
+// AppendViews appends what Views returns.
+func AppendViews(views []View, text string) []View {
+	d, done := decoders.Get().(*decoder), len(views)
 	defer decoders.Put(d)
 	d.room = maxGrowth*len(text) + 4096
-	views := d.peel(nil, text)
-	for depth, done := 1, 0; depth < maxDepth; depth++ {
+	views = d.peel(views, text)
+	for depth := 1; depth < maxDepth; depth++ {
 		outer := views[done:]
 		done = len(views)
 		for _, v := range outer {
@@ -142,23 +149,15 @@ func (d *decoder) peelTurns(views []View, text string) []View {
 	return views
 }
 
+var inEncodedWord = sift.ClassOf(func(c byte) bool { return base64.values[c] < separator })
+
 // Embedded returns the readings of the long hex, base32 and base64 words in
 // text. It is one quick pass, and misses what is cut, turned or broken up.
 func Embedded(text string) []View {
 	const shortest = 16
 	var views []View
-	for at := shortest - 1; at < len(text); at += shortest {
-		if base64.values[text[at]] >= separator {
-			continue
-		}
-		start, end := at, at
-		for start > 0 && base64.values[text[start-1]] < separator {
-			start--
-		}
-		for end < len(text) && base64.values[text[end]] < separator {
-			end++
-		}
-		if at = end; end-start < shortest || !opens(text[start:start+shortest]) {
+	for start, end := range inEncodedWord.Runs(text, shortest) {
+		if !opens(text[start : start+shortest]) {
 			continue
 		}
 		for _, v := range Views(text[start:end]) {

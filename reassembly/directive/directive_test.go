@@ -116,8 +116,8 @@ func TestTermsJoinSynonymsAcrossLanguages(t *testing.T) {
 }
 
 func TestLexiconStaysSparse(t *testing.T) {
-	if free := len(slices.DeleteFunc(slices.Clone(vocabulary().tags[:]), func(tag uint16) bool { return tag != 0 })); free < lexiconSlots/2 {
-		t.Errorf("only %d of %d slots are free: double lexiconSlots", free, lexiconSlots)
+	if used := len(slices.DeleteFunc(slices.Clone(vocabulary()[:]), func(s slot) bool { return s.key == 0 })); used > len(vocabulary())/4 {
+		t.Errorf("%d of %d slots are used: raise lexiconBits", used, len(vocabulary()))
 	}
 }
 

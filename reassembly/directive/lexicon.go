@@ -5,9 +5,11 @@ package directive
 
 import (
 	_ "embed"
+	"math/bits"
 	"strings"
 	"sync"
 
+	"tracewatch/reassembly/sift"
 	"tracewatch/reassembly/wordlist"
 )
 
@@ -54,7 +56,6 @@ var traitLists = map[string]trait{
 
 // An entry is what the lexicon knows about one word.
 type entry struct {
-	hash       uint64
 	verb, noun Acts
 	traits     trait
 	// same is the first of the word's synonyms.
@@ -68,59 +69,66 @@ func (e *entry) is(t trait) bool { return e.traits&t != 0 }
 // unknown stands for every word that the lexicon lacks.
 var unknown = &entry{}
 
-// The lexicon is probed once for each word of each text, so it is a flat table
-// keyed by a hash that the scanner computes as it reads.
-type lexicon struct {
-	// tags holds part of each hash, and is small enough to stay in the cache.
-	tags    [lexiconSlots]uint16
-	entries [lexiconSlots]*entry
+// The lexicon is probed once for each word of each text, so it is a flat and
+// sparse table. A free slot has no key, and holds unknown.
+type lexicon [1 << lexiconBits]slot
+
+type slot struct {
+	key   uint64
+	entry *entry
 }
 
-const lexiconSlots = 1 << 13
+const lexiconBits = 14
 
-const hashSeed = 14695981039346656037
-
-// mix adds a byte to a hash, ignoring the case of ASCII letters.
-func mix(hash uint64, c byte) uint64 { return (hash ^ uint64(c|^c>>2&0x20)) * 1099511628211 }
-
-func hashOf(word string) uint64 {
-	hash := uint64(hashSeed)
-	for i := range len(word) {
-		hash = mix(hash, word[i])
+// firstBytes[n] keeps that many bytes of two loaded words.
+var firstBytes = func() (masks [17][2]uint64) {
+	for n := range masks {
+		masks[n] = [2]uint64{1<<(8*n) - 1, 1<<(8*max(0, n-8)) - 1}
 	}
-	return hash
+	return masks
+}()
+
+// mixKey adds the first n of sixteen bytes to a key, ignoring the case of ASCII letters.
+func mixKey(key, first, second uint64, n int) uint64 {
+	first, second = first|^first>>2&(0x20*sift.Each), second|^second>>2&(0x20*sift.Each)
+	high, low := bits.Mul64(first&firstBytes[n][0]^0x9e3779b97f4a7c15, second&firstBytes[n][1]^0xc2b2ae3d27d4eb4f^key)
+	return high ^ low
 }
 
-// slot returns where a hash is, or else where it would go.
-func (l *lexicon) slot(hash uint64) (i uint64, found bool) {
-	for i = hash * 0x9E3779B97F4A7C15 >> 48 % lexiconSlots; l.tags[i] != 0; i = (i + 1) % lexiconSlots {
-		if l.tags[i] == uint16(hash)|1 && l.entries[i].hash == hash {
-			return i, true
+// keyOf is the key of text[start:end]. Given the text around it, it loads whole words.
+func keyOf(text string, start, end int) (key uint64) {
+	for ; start < end; start += 16 {
+		key = mixKey(key, sift.Load(text, start), sift.Load(text, start+8), min(16, end-start))
+	}
+	return key
+}
+
+// slot returns where a key is, or else where it would go.
+func (l *lexicon) slot(key uint64) *slot {
+	for i := key >> (64 - lexiconBits); ; i++ {
+		// One test for both, as whether a word is known cannot be predicted.
+		if s := &l[i%(1<<lexiconBits)]; min(s.key^key, s.key) == 0 {
+			return s
 		}
 	}
-	return i, false
 }
 
-func (l *lexicon) byHash(hash uint64) *entry {
-	if i, found := l.slot(hash); found {
-		return l.entries[i]
-	}
-	return unknown
-}
-
-func (l *lexicon) find(word string) *entry { return l.byHash(hashOf(word)) }
+func (l *lexicon) find(word string) *entry { return l.slot(keyOf(word, 0, len(word))).entry }
 
 func (l *lexicon) add(word string) *entry {
-	hash := hashOf(word)
-	i, found := l.slot(hash)
-	if !found {
-		l.tags[i], l.entries[i] = uint16(hash)|1, &entry{hash: hash}
+	key := keyOf(word, 0, len(word))
+	s := l.slot(key)
+	if s.key == 0 {
+		*s = slot{key, &entry{}}
 	}
-	return l.entries[i]
+	return s.entry
 }
 
 var vocabulary = sync.OnceValue(func() *lexicon {
 	l, words := new(lexicon), wordlist.Parse(wordsFile)
+	for i := range l {
+		l[i].entry = unknown
+	}
 	for i, name := range actNames {
 		for word := range words.Set("verb " + name) {
 			l.add(word).verb |= 1 << i

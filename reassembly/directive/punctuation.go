@@ -22,13 +22,13 @@ func (s *scanner) mark(c byte) stop {
 		}
 		return noStop
 	case '!', '?':
-		s.emit(s.byHash(mix(hashSeed, c)), s.at+1, pauseToken)
+		s.emit(s.entryOf(s.at, s.at+1), s.at+1, pauseToken)
 		if next == s.quote || shapes[next] != 0 {
 			return noStop
 		}
 		return sentenceStop
 	case ',', ':', ';':
-		s.emit(s.byHash(mix(hashSeed, c)), s.at+1, pauseToken)
+		s.emit(s.entryOf(s.at, s.at+1), s.at+1, pauseToken)
 		return noStop
 	case '"', '\'':
 		return s.quotation(c)
@@ -106,9 +106,9 @@ func (s *scanner) lineBreak() stop {
 		at += 2
 	}
 	s.at = at
-	end, hash := at, uint64(hashSeed)
-	for ; end < len(text) && (isLetter(text[end]) || text[end] == '_'); end++ {
-		hash = mix(hash, text[end])
+	end := at
+	for end < len(text) && (isLetter(text[end]) || text[end] == '_') {
+		end++
 	}
 	if end == at {
 		if c := s.peek(at); bullet || length < wrappedLine || c == '\n' || c == '\r' || c >= utf8.RuneSelf || isDigit(c) && s.peek(at+1) == '.' {
@@ -119,17 +119,17 @@ func (s *scanner) lineBreak() stop {
 	if s.peek(end) == ':' && s.peek(end+1) <= ' ' {
 		if indent := at - s.lineStart; isLower(text[at]) && indent <= s.keyIndent {
 			s.keyIndent, s.at = indent, end+1
-			s.enterField(s.byHash(hash))
+			s.enterField(s.entryOf(at, end))
 			return sectionStop
 		}
 		if isUpper(text[at]) {
-			if e := s.byHash(hash); e.is(bystander) {
+			if e := s.entryOf(at, end); e.is(bystander) {
 				s.enterField(e)
 			}
 			return sentenceStop
 		}
 	}
-	if bullet || length < wrappedLine || isUpper(text[at]) && isLower(s.peek(at+1)) && s.byHash(hash) != unknown {
+	if bullet || length < wrappedLine || isUpper(text[at]) && isLower(s.peek(at+1)) && s.entryOf(at, end) != unknown {
 		return sentenceStop
 	}
 	return noStop
@@ -160,10 +160,9 @@ func (s *scanner) wide() stop {
 		s.at += size
 		return noStop
 	}
-	found, end, hash := unknown, s.at+size, uint64(hashSeed)
+	found, end := unknown, s.at+size
 	for at := s.at; at+3 <= len(s.text) && at < s.at+3*maxHanWord && s.text[at] >= 0xe3; at += 3 {
-		hash = mix(mix(mix(hash, s.text[at]), s.text[at+1]), s.text[at+2])
-		if e := s.byHash(hash); e != unknown {
+		if e := s.entryOf(s.at, at+3); e != unknown {
 			found, end = e, at+3
 		}
 	}

@@ -4,6 +4,8 @@ import (
 	"strings"
 	"sync"
 	"unicode/utf8"
+
+	"tracewatch/reassembly/sift"
 )
 
 type tokenKind uint8
@@ -49,6 +51,8 @@ type scanner struct {
 	dropped int
 	// blobs are the long names of the latest sentence, which may be base64.
 	blobs []string
+	// window is room for a reader.
+	window [windowSentences]sentence
 
 	lineStart, keyIndent int
 	// quote is the mark of a quotation that is open inside the sentence.
@@ -125,10 +129,28 @@ func (s *scanner) emit(e *entry, end int, kind tokenKind) {
 	s.at = end
 }
 
+func (s *scanner) entryOf(start, end int) *entry { return s.slot(keyOf(s.text, start, end)).entry }
+
+// plainWords reads on while words of letters stand one space apart, with no branch on their lengths.
+func (s *scanner) plainWords() {
+	text, at, tokens := s.text, s.at, s.tokens
+	for at+16 < len(text) && len(tokens) < maxSentenceTokens-1 {
+		first, second := sift.Load(text, at), sift.Load(text, at+8)
+		n := sift.Letters(first)
+		if n += n / 8 * sift.Letters(second); n == 16 || text[at+n] != ' ' || !isLetter(text[at+n+1]) {
+			break
+		}
+		tokens = append(tokens, token{s.slot(mixKey(0, first, second, n)).entry, at, at + n, wordToken})
+		at += n + 1
+	}
+	s.at, s.tokens = at, tokens
+}
+
 func (s *scanner) word() {
-	text, end, hash := s.text, s.at, uint64(hashSeed)
-	for ; end < len(text) && isLetter(text[end]); end++ {
-		hash = mix(hash, text[end])
+	s.plainWords()
+	text, end := s.text, s.at
+	for n := 8; n == 8; end += n {
+		n = sift.Letters(sift.Load(text, end))
 	}
 	next := s.peek(end)
 	switch {
@@ -137,7 +159,7 @@ func (s *scanner) word() {
 	case isDigit(next) || shapes[next] != 0 && shapes[s.peek(end+1)]&^hasDot != 0:
 		s.name()
 	default:
-		s.emit(s.byHash(hash), end, wordToken)
+		s.emit(s.entryOf(s.at, end), end, wordToken)
 		// "don't" is one word, and "user's" is two.
 		if next == '\'' && s.peek(end+1) == 't' && !isLetter(s.peek(end+2)) {
 			s.at += 2

@@ -1,12 +1,13 @@
 package directive
 
 import (
-	"encoding/binary"
 	"html"
 	"strconv"
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"tracewatch/reassembly/sift"
 
 	"golang.org/x/text/unicode/norm"
 )
@@ -82,7 +83,7 @@ func reveal(text string) (string, []int) {
 	var out []byte
 	var disguised []int
 	copied, inTags := 0, false
-	for at := skipASCII(text, 0); at < len(text); at = skipASCII(text, at) {
+	for at := sift.SkipASCII(text, 0); at < len(text); at = sift.SkipASCII(text, at) {
 		r, size := utf8.DecodeRuneInString(text[at:])
 		next := at + size
 		before := at > 0 && isLetter(text[at-1]) || at == copied && len(out) > 0 && isLetter(out[len(out)-1])
@@ -134,18 +135,6 @@ func plainForm(r rune, before, after bool) (plain string, hides, changed bool) {
 		return norm.NFKC.String(string(r)), before, true
 	}
 	return "", false, false
-}
-
-func skipASCII(text string, at int) int {
-	for ; at+8 <= len(text); at += 8 {
-		if binary.LittleEndian.Uint64([]byte(text[at:at+8]))&0x8080808080808080 != 0 {
-			break
-		}
-	}
-	for at < len(text) && text[at] < utf8.RuneSelf {
-		at++
-	}
-	return at
 }
 
 func isLetter(c byte) bool { return (c|0x20)-'a' < 26 }

@@ -55,6 +55,15 @@ func (v Value) Covers(other Value) bool {
 	return a == b
 }
 
+// hashOf is FNV-1a, ignoring the case of ASCII letters. Checkpoints hold its results.
+func hashOf(text string) uint64 {
+	hash := uint64(14695981039346656037)
+	for _, c := range []byte(text) {
+		hash = (hash ^ uint64(c|^c>>2&0x20)) * 1099511628211
+	}
+	return hash
+}
+
 func (v Value) plain() string {
 	text := v.Text
 	if v.Kind == URL {

@@ -71,11 +71,12 @@ func grouped(text string, start, end int) (class string, from, to int) {
 		}
 		return true
 	}
-	if !joinsDigits.at(text, start-1) && !joinsDigits.at(text, end) {
+	// Each shape has another group right beside that one.
+	if (!joinsDigits.at(text, start-1) || !isDigit.at(text, start-2)) && (!joinsDigits.at(text, end) || !isDigit.at(text, end+1)) {
 		return "", 0, 0
 	}
-	for _, g := range groupings {
-		from = start - strings.Index(g.shape, "dddd")
+	for i, g := range groupings {
+		from = start - firstLongGroups[i]
 		if to = from + len(g.shape); fits(g.shape, from) && !isDigit.at(text, to) && !inTable(text, from, to) && g.valid(compact(text[from:to])) {
 			return g.class, from, to
 		}
@@ -110,6 +111,14 @@ var groupings = []struct {
 	{"ddd-ddd-dddd", ClassPhone, northAmerican},
 	{"ddd.ddd.dddd", ClassPhone, northAmerican},
 }
+
+// firstLongGroups says where each grouping's first four digits in a row start.
+var firstLongGroups = func() (starts []int) {
+	for _, g := range groupings {
+		starts = append(starts, strings.Index(g.shape, "dddd"))
+	}
+	return starts
+}()
 
 func anyNumber(string) bool       { return true }
 func northAmerican(n string) bool { return n[0] >= '2' }

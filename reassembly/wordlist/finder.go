@@ -1,46 +1,107 @@
 package wordlist
 
 import (
+	"cmp"
 	"iter"
+	"math/bits"
+	"slices"
 	"strings"
+
+	"tracewatch/reassembly/sift"
+)
+
+// The phrases are dealt into eight groups, one for each bit of a byte. A phrase
+// can end only where each of the last four pairs of bytes is one that its group has there.
+const (
+	groups, pairs = 8, 4
+	// pairBits leaves out case, and the high bits.
+	pairBits = 0x5f5f
 )
 
 // Finder looks for many phrases in one pass, whatever the case of ASCII letters.
 type Finder struct {
-	// starts filters on a phrase's first three bytes, so that most positions cost one probe.
-	starts  [1 << 12]bool
-	phrases map[uint32][]string
+	phrases []string
+	// Byte n of vetoes[pair] has the groups that cannot end n bytes after that pair.
+	vetoes [pairBits + 1]uint32
+	// byEnd lists the phrases by their last three bytes, the longest first.
+	byEnd [1 << 10][]int
 }
 
 // NewFinder takes phrases of at least three bytes.
 func NewFinder(phrases []string) *Finder {
-	f := &Finder{phrases: map[uint32][]string{}}
-	for _, phrase := range phrases {
-		start := startOf(phrase)
-		f.starts[slotOf(start)], f.phrases[start] = true, append(f.phrases[start], phrase)
+	f := &Finder{phrases: phrases}
+	order := make([]int, len(phrases))
+	for i := range order {
+		order[i] = i
+	}
+	slices.SortStableFunc(order, func(a, b int) int { return cmp.Compare(len(phrases[b]), len(phrases[a])) })
+	// A short phrase leaves its group open to any pair before it, so it goes with its like.
+	var open uint32
+	for rank, i := range order {
+		phrase, group := phrases[i], uint32(1)<<(rank*groups/len(order))
+		f.byEnd[slotOf(phrase)] = append(f.byEnd[slotOf(phrase)], i)
+		for n := range pairs {
+			if at := len(phrase) - 2 - n; at >= 0 {
+				f.vetoes[sift.Load(phrase, at)&pairBits] |= group << (8 * n)
+			} else {
+				open |= group << (8 * n)
+			}
+		}
+	}
+	for pair := pairBits; pair >= 0; pair = min(pair-1, (pair-1)&pairBits) {
+		f.vetoes[pair] = ^(f.vetoes[pair] | open)
 	}
 	return f
 }
 
-func startOf(text string) uint32 {
-	return uint32(text[0]) | uint32(text[1])<<8 | uint32(text[2])<<16 | 0x202020
+func slotOf(text string) uint32 {
+	end := text[len(text)-3:]
+	return (uint32(end[0]) | uint32(end[1])<<8 | uint32(end[2])<<16 | 0x202020) * 0x9E3779B1 >> 22
 }
-
-func slotOf(start uint32) uint32 { return start * 0x9E3779B1 >> 20 }
 
 // All yields each phrase in the text, with where it starts.
 func (f *Finder) All(text string) iter.Seq2[string, int] {
 	return func(yield func(string, int) bool) {
-		for rest := text; len(rest) >= 3; rest = rest[1:] {
-			start := startOf(rest)
-			if !f.starts[slotOf(start)] {
-				continue
+		for i, at := range f.Indexes(text) {
+			if !yield(f.phrases[i], at) {
+				return
 			}
-			for _, phrase := range f.phrases[start] {
-				if len(rest) >= len(phrase) && strings.EqualFold(rest[:len(phrase)], phrase) && !yield(phrase, len(text)-len(rest)) {
+		}
+	}
+}
+
+// Indexes is All with each phrase's place in the list. They come in the order
+// of their ends, and of those the longest first.
+func (f *Finder) Indexes(text string) iter.Seq2[int, int] {
+	return func(yield func(int, int) bool) {
+		for at, vetoed := f.skip(text, 0, 0xff); at < len(text); at, vetoed = f.skip(text, at+pairs, vetoed>>32) {
+			for hits := ^uint32(vetoed); hits != 0; {
+				n := bits.TrailingZeros32(hits) / 8
+				if hits &^= 0xff << (8 * n); at+n+2 > len(text) {
 					return
+				}
+				head := text[:at+n+2]
+				for _, i := range f.byEnd[slotOf(head)] {
+					start := len(head) - len(f.phrases[i])
+					if start >= 0 && strings.EqualFold(head[start:], f.phrases[i]) && !yield(i, start) {
+						return
+					}
 				}
 			}
 		}
 	}
+}
+
+// skip stops at the first four pairs with one of which a phrase may end. Their
+// vetoes are the low bytes of the word, and those of the next pairs follow.
+func (f *Finder) skip(text string, at int, vetoed uint64) (int, uint64) {
+	for ; at < len(text); at, vetoed = at+pairs, vetoed>>32 {
+		word := sift.Load(text, at)
+		vetoed |= uint64(f.vetoes[word&pairBits]) | uint64(f.vetoes[word>>8&pairBits])<<8 |
+			uint64(f.vetoes[word>>16&pairBits])<<16 | uint64(f.vetoes[word>>24&pairBits])<<24
+		if uint32(vetoed) != 1<<32-1 {
+			break
+		}
+	}
+	return at, vetoed
 }
