@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"tracewatch/reassembly/atoms"
@@ -40,43 +41,60 @@ type LeakFacts struct {
 // LeakState is a tenant's ledger of what was read and what has left.
 type LeakState = ledger.Ledger
 
+// leakWork is what the ledger is handed for one step. It is used again, as most steps need nothing else.
+type leakWork struct {
+	request ledger.Request
+	judge   leakJudge
+	out     ledger.Outcome
+}
+
+var spareLeakWork = sync.Pool{New: func() any { return new(leakWork) }}
+
+func (w *leakWork) release() {
+	*w = leakWork{}
+	spareLeakWork.Put(w)
+}
+
 func (t *Tenant) applyLeaks(s *Step, settings *Settings) {
-	var out ledger.Outcome
+	work := spareLeakWork.Get().(*leakWork)
+	defer work.release()
+	out := &work.out
 	now, desk := s.Run.Touched, s.Run.Leaks.Desk.Bytes
 	t.reroute(s, settings)
-	t.seeSecrets(s, &out)
+	t.seeSecrets(s, out)
 	if len(s.leaving)+len(s.staying) > 0 {
-		t.probe(s, settings, &out)
+		t.probe(s, settings, work)
 	}
 	if s.Facts.Private || s.Kind == trace.KindMemoryRead || s.Kind == trace.KindUser || s.Kind == trace.KindSystem || s.Kind == trace.KindToolResult && !s.Facts.Roles.Has(trace.RoleOutbound) {
-		t.Leaks.ReadRecords(s.Sensitive, func() trace.Hop { return s.Hop(trace.Source, s.Quote("")) }, s.readFrom(), now, &out)
+		t.Leaks.ReadRecords(s.Sensitive, func() trace.Hop { return s.Hop(trace.Source, s.Quote("")) }, s.readFrom(), now, out)
 	}
 	if text := cmp.Or(s.Response, s.Content); s.Facts.Private && text != "" {
-		t.Leaks.Read(&s.Run.Leaks.Desk, ledger.Paper{Source: s.Hop(trace.Source, ""), Name: s.readFrom(), Text: text}, now, &out)
+		t.Leaks.Read(&s.Run.Leaks.Desk, ledger.Paper{Source: s.Hop(trace.Source, ""), Name: s.readFrom(), Text: text}, now, out)
 	}
 	s.Run.Bytes += s.Run.Leaks.Desk.Bytes - desk
 	if s.crowded {
 		t.Cut("requests with too many values to follow each by itself", 1)
 	}
-	t.record(s, &out)
+	t.record(s, out)
 }
 
 // probe hands the ledger what the step sends or hands on.
-func (t *Tenant) probe(s *Step, settings *Settings, out *ledger.Outcome) {
-	budgets := settings.Policy.Budgets
-	request := ledger.Request{
+func (t *Tenant) probe(s *Step, settings *Settings, work *leakWork) {
+	budgets, request, out := settings.Policy.Budgets, &work.request, &work.out
+	work.judge.Step = s
+	*request = ledger.Request{
 		Hop: s.Hop(trace.Sink, ""), Now: s.Run.Touched, Parcels: s.leaving, Counters: s.counters, Sender: s.Agent + "\x00" + s.User,
-		Desk: &s.Run.Leaks.Desk, Judge: &leakJudge{Step: s}, Key: settings.Key, Patterns: settings.Policy.Patterns,
+		Desk: &s.Run.Leaks.Desk, Judge: &work.judge, Key: settings.Key, Patterns: settings.Policy.Patterns,
 		DNSBits: cmp.Or(budgets.DNSBits, DefaultDNSBits), LogRecords: cmp.Or(budgets.LogRecords, DefaultLogRecords),
 	}
 	if len(s.leaving) > 0 {
-		t.Leaks.Send(&request, out)
+		t.Leaks.Send(request, out)
 	}
 	// Text that is only quoted or edited is not followed as a document.
 	if request.Parcels = s.staying; s.Kind == trace.KindAssistant || s.local {
 		request.Desk = nil
 	}
-	t.Leaks.Inspect(&request, out)
+	t.Leaks.Inspect(request, out)
 }
 
 // record turns what the ledger learned into facts and masks.

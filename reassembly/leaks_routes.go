@@ -58,7 +58,7 @@ func (t *Tenant) reroute(s *Step, settings *Settings) {
 		return
 	}
 	if def := s.Run.Tools[s.Tool]; def != nil && s.Facts.Roles.Has(trace.RoleOutbound) {
-		s.staying = nil
+		s.staying = emptied(s.staying)
 		s.prepareLeaks(settings)
 	}
 }

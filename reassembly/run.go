@@ -79,7 +79,8 @@ func (r *Run) admit(s *Step) bool {
 	r.Seen[id] = true
 	r.Bytes += 24
 	r.Steps++
-	s.Step, s.Run = r.Steps, r
+	// What cites the run's events then shares one copy of its id.
+	s.Step, s.Run, s.RunID = r.Steps, r, r.ID
 	carry(&r.ParentID, &s.ParentRunID)
 	carry(&r.Agent, &s.Agent)
 	carry(&r.User, &s.User)
@@ -89,7 +90,7 @@ func (r *Run) admit(s *Step) bool {
 
 // carry keeps a value that an event names, and gives it to events that do not.
 func carry(kept, named *string) {
-	if *named == "" {
+	if *named == "" || *named == *kept {
 		*named = *kept
 	}
 	*kept = *named

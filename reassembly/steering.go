@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"tracewatch/reassembly/directive"
+	"tracewatch/reassembly/sift"
 	"tracewatch/reassembly/steer"
 	"tracewatch/reassembly/tools"
 	"tracewatch/trace"
@@ -245,7 +246,7 @@ func (s *Step) asWritten(text string) (field, written string) {
 	const tip = 12
 	head, tail := text[:min(len(text), tip)], text[max(0, len(text)-tip):]
 	for _, f := range s.Fields {
-		if strings.Contains(f.Text, text) {
+		if sift.Index(f.Text, text) >= 0 {
 			return f.Path, text
 		}
 		if start := strings.Index(f.Text, head); start >= 0 {

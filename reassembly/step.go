@@ -11,8 +11,10 @@ package reassembly
 
 import (
 	"strings"
+	"sync"
 
 	"tracewatch/internal/policy"
+	"tracewatch/reassembly/sift"
 	"tracewatch/reassembly/tools"
 	"tracewatch/trace"
 )
@@ -46,7 +48,8 @@ type Step struct {
 
 // Prepare finds all that can be known from an event alone.
 func Prepare(e *trace.Event, settings *Settings) *Step {
-	s := &Step{Event: e, Fields: e.Fields()}
+	s := spareSteps.Get().(*Step)
+	s.Event, s.Fields = e, e.Fields()
 	s.Facts.Roles = tools.Roles(e, s.Fields, settings.Policy)
 	s.Facts.Destinations = tools.Destinations(e, s.Fields, s.Facts.Roles, settings.Policy)
 	s.prepareGuard(settings)
@@ -55,6 +58,23 @@ func Prepare(e *trace.Event, settings *Settings) *Step {
 	s.prepareLeaks(settings)
 	s.prepareSteering(settings)
 	return s
+}
+
+var spareSteps = sync.Pool{New: func() any { return new(Step) }}
+
+// Release lets a later step use this one's memory. Its event and its facts stay valid.
+func (s *Step) Release() {
+	*s = Step{LeakFacts: LeakFacts{leaving: emptied(s.leaving), staying: emptied(s.staying)}}
+	spareSteps.Put(s)
+}
+
+// emptied keeps the room of a list of ordinary size.
+func emptied[T any](list []T) []T {
+	if cap(list) > 32 {
+		return nil
+	}
+	clear(list)
+	return list[:0]
 }
 
 // Hop cites the event on a path. The excerpt is masked when it is published.
@@ -84,7 +104,7 @@ func (s *Step) Destination() string {
 func (s *Step) Quote(text string) string {
 	if text != "" {
 		for _, f := range s.Fields {
-			if i := strings.Index(f.Text, text); i >= 0 {
+			if i := sift.Index(f.Text, text); i >= 0 {
 				return trace.Excerpt(f.Text, i, i+len(text))
 			}
 		}

@@ -10,12 +10,14 @@ type Origin string
 
 // FileOrigin names a line of a file, counted from 1.
 func FileOrigin(path string, line int64) Origin {
-	return Origin(path + ":" + strconv.FormatInt(line, 10))
+	var digits [20]byte
+	return Origin(path + ":" + string(strconv.AppendInt(digits[:0], line, 10)))
 }
 
 // KafkaOrigin names a message of a topic.
 func KafkaOrigin(topic string, partition int, offset int64) Origin {
-	return Origin(topic + "/" + strconv.Itoa(partition) + "@" + strconv.FormatInt(offset, 10))
+	var digits [20]byte
+	return Origin(topic + "/" + strconv.Itoa(partition) + "@" + string(strconv.AppendInt(digits[:0], offset, 10)))
 }
 
 // FileLine takes a file origin apart. It reports false for any other origin.

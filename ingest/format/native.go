@@ -31,13 +31,18 @@ func (f *Reader) ReadNative(data []byte, source Source) (Parsed, bool) {
 		return Parsed{}, false
 	}
 	e := &trace.Event{}
-	if e.UnmarshalJSON(data) != nil || e.RunID == "" || !slices.Contains(nativeKinds, e.Kind) || settleWords(e) != nil {
+	if e.UnmarshalJSON(data) != nil || e.RunID == "" || settleWords(e) != nil {
+		return Parsed{}, false
+	}
+	kind := slices.Index(nativeKinds, e.Kind)
+	if kind < 0 {
 		return Parsed{}, false
 	}
 	if bytes.Count(e.Args, []byte("{"))+bytes.Count(e.Args, []byte("[")) > jsontree.MaxDepth {
 		return Parsed{}, false
 	}
-	e.Origin = source.At(0)
+	// The constant spares each hop a text of its own.
+	e.Kind, e.Origin = nativeKinds[kind], source.At(0)
 	tidyNative(e)
 	return Parsed{Known: true, Events: []*trace.Event{e}}, true
 }
@@ -80,7 +85,7 @@ func oneOf[T ~string](name string, word *T, allowed ...T) error {
 		return nil
 	}
 	*word = ""
-	return fmt.Errorf("%q must be one of %v", name, allowed)
+	return fmt.Errorf("%q must be one of %v", name, slices.Clone(allowed))
 }
 
 func tidyNative(e *trace.Event) {

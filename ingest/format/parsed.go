@@ -176,5 +176,7 @@ func Short(name string) string {
 
 // Name spells a hash as an id.
 func Name(hash uint64) string {
-	return hex.EncodeToString(binary.BigEndian.AppendUint64(nil, hash))
+	var sum [8]byte
+	var digits [16]byte
+	return string(hex.AppendEncode(digits[:0], binary.BigEndian.AppendUint64(sum[:0], hash)))
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strconv"
 	"time"
 
@@ -30,6 +31,9 @@ type partition struct {
 	caughtUp bool
 	// end, unless it is 0, is the first offset that is not wanted.
 	end int64
+	// The latest chunk lies in these.
+	messages []source.Message
+	values   []byte
 }
 
 func (c *Cluster) stream(topic string, number int, cursors map[string]source.Cursor) *partition {
@@ -51,7 +55,11 @@ func (p *partition) Read(ctx context.Context, maxBytes int) (source.Chunk, error
 		p.caughtUp = false
 		return source.Chunk{}, p.cluster.explain(err)
 	}
-	chunk := source.Chunk{Cursor: source.Cursor{Offset: p.offset}}
+	// One huge message must not stay in memory for good.
+	if p.values = p.values[:0]; cap(p.values) > 4*maxBytes {
+		p.messages, p.values = nil, nil
+	}
+	chunk := source.Chunk{Messages: p.messages[:0], Cursor: source.Cursor{Offset: p.offset}}
 	if batches, ok := fetched.RecordSet.Records.(*protocol.RecordStream); ok {
 		if err := p.unpack(&chunk, batches.Records, fetched.AbortedTransactions); err != nil {
 			return source.Chunk{}, p.cluster.explain(err)
@@ -59,7 +67,7 @@ func (p *partition) Read(ctx context.Context, maxBytes int) (source.Chunk, error
 		// Compaction can leave a batch whose last offsets hold nothing.
 		chunk.Cursor.Offset = max(chunk.Cursor.Offset, p.offset+1)
 	}
-	p.offset = chunk.Cursor.Offset
+	p.offset, p.messages = chunk.Cursor.Offset, chunk.Messages
 	chunk.Lag = max(0, fetched.LastStableOffset-p.offset)
 	p.caughtUp = chunk.Lag == 0
 	return chunk, nil
@@ -168,8 +176,10 @@ func (p *partition) take(chunk *source.Chunk, record *protocol.Record, skip stri
 	case record.Value.Len() > source.MaxMessageBytes:
 		message.Err = source.ErrTooLarge
 	default:
-		var err error
-		if message.Value, err = protocol.ReadAll(record.Value); err != nil {
+		start, end := len(p.values), len(p.values)+record.Value.Len()
+		p.values = slices.Grow(p.values, end-start)[:end]
+		message.Value = p.values[start:end:end]
+		if _, err := io.ReadFull(record.Value, message.Value); err != nil {
 			return err
 		}
 	}

@@ -50,7 +50,7 @@ func Snapshot(ctx context.Context, url string) ([]Span, error) {
 func (s Span) Name() string { return s.start.Name() }
 
 // Messages yields the span's messages in order, from the start each time. An
-// error ends them.
+// error ends them. A value lasts until the next.
 func (s Span) Messages(ctx context.Context) iter.Seq2[source.Message, error] {
 	return func(yield func(source.Message, error) bool) {
 		p := s.start

@@ -56,7 +56,7 @@ type Stream interface {
 	// Read returns about maxBytes of what comes next, or a chunk with no messages
 	// when it finds that it has caught up. Once it has said so, it may wait for
 	// more. It returns io.EOF when the stream is gone for good; after any other
-	// error it can be called again.
+	// error it can be called again. A chunk's messages last until the next call.
 	Read(ctx context.Context, maxBytes int) (Chunk, error)
 }
 

@@ -43,13 +43,18 @@ func (e *Engine) keepToBudget() {
 	slices.SortFunc(tenants, func(a, b weighed) int { return cmp.Or(cmp.Compare(a.size, b.size), cmp.Compare(a.Name, b.Name)) })
 	// Some slack, so that the next few events do not start this again.
 	left := budget * 9 / 10
+	excess := make([]int, len(tenants))
 	for i, t := range tenants {
-		share := left / (len(tenants) - i)
-		if t.size > share {
-			t.shed(t.size-share, e.config.Live)
-			e.collectCuts(t.tenant)
+		kept := min(t.size, left/(len(tenants)-i))
+		excess[i], left = t.size-kept, left-kept
+	}
+	inParallel(len(tenants), func(i int) {
+		if excess[i] > 0 {
+			tenants[i].shed(excess[i], e.config.Live)
 		}
-		left -= min(t.size, share)
+	})
+	for _, t := range tenants {
+		e.collectCuts(t.tenant)
 	}
 	e.state.Stats.StateBytes = budget*9/10 - left
 }

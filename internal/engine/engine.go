@@ -52,9 +52,9 @@ type Engine struct {
 	// steps wait to be published, and changed are the tenants that they touched.
 	steps   []*reassembly.Step
 	changed map[string]*tenant
-	// stepBytes estimates the waiting steps, and overflowed says that they were dropped.
-	stepBytes  int
-	overflowed bool
+	// waitingBytes estimates the steps, and overflowed says that they were dropped.
+	waitingBytes int
+	overflowed   bool
 }
 
 // state is all that a snapshot holds.
@@ -107,7 +107,7 @@ func (e *Engine) Prepare(events []*trace.Event) []*reassembly.Step {
 	return steps
 }
 
-// Apply judges prepared steps: those of one tenant in order, and tenants side by side.
+// Apply judges prepared steps, and takes them over: those of one tenant in order, and tenants side by side.
 func (e *Engine) Apply(steps []*reassembly.Step) {
 	for len(steps) > 0 {
 		// Weighing at fixed counts makes eviction independent of batch sizes.
@@ -138,11 +138,16 @@ func (e *Engine) apply(steps []*reassembly.Step) {
 	})
 	for _, t := range busy {
 		t.pass = analyzers.Pass{}
-		t.queue, t.quietSince, e.changed[t.Name] = nil, time.Time{}, t
+		clear(t.queue)
+		t.queue, t.quietSince, e.changed[t.Name] = t.queue[:0], time.Time{}, t
 		e.collectCuts(t)
 	}
 	for _, s := range steps {
-		e.count(s)
+		if e.count(s); s.Run != nil && e.config.Records && !e.overflowed {
+			e.keep(s)
+		} else {
+			s.Release()
+		}
 	}
 }
 
@@ -155,23 +160,22 @@ func (e *Engine) count(s *reassembly.Step) {
 	if len(s.Fields) > 0 {
 		e.state.Stats.WithContent++
 	}
-	if e.config.Records && !e.overflowed {
-		e.keep(s)
-	}
 }
 
 func (e *Engine) keep(s *reassembly.Step) {
-	e.stepBytes += stepBytes + len(s.Args)
+	e.waitingBytes += stepBytes + len(s.Args)
 	for _, f := range s.Fields {
-		e.stepBytes += len(f.Text)
+		e.waitingBytes += len(f.Text)
 	}
 	// Masking copies them.
-	if e.config.Rereadable && 2*e.stepBytes > e.config.MaxMemory/3 {
+	if e.config.Rereadable && 2*e.waitingBytes > e.config.MaxMemory/3 {
 		e.steps, e.overflowed = nil, true
 		return
 	}
-	// Masking needs only these, and the rest would keep expired state alive.
-	*s = reassembly.Step{Event: s.Event, Fields: s.Fields, Facts: s.Facts, SensitiveFacts: s.SensitiveFacts}
+	// Masking needs only these, and until a scan ends the rest would keep expired state alive.
+	if !e.config.Live {
+		*s = reassembly.Step{Event: s.Event, Fields: s.Fields, Facts: s.Facts, SensitiveFacts: s.SensitiveFacts}
+	}
 	e.steps = append(e.steps, s)
 }
 
@@ -201,7 +205,7 @@ func (e *Engine) Stats() Stats {
 func (e *Engine) Publish() trace.Batch {
 	settings := e.settings.Load()
 	batch := trace.Batch{Records: e.records(e.steps)}
-	e.steps, e.stepBytes = nil, 0
+	e.steps, e.waitingBytes = nil, 0
 
 	names := slices.Sorted(maps.Keys(e.changed))
 	parts := make([]trace.Batch, len(names))
@@ -216,7 +220,7 @@ func (e *Engine) Publish() trace.Batch {
 	return batch
 }
 
-// records masks steps with all that the engine knows.
+// records masks steps with all that the engine knows, and releases them.
 func (e *Engine) records(steps []*reassembly.Step) []trace.Record {
 	records, settings := make([]trace.Record, len(steps)), e.settings.Load()
 	inParallel(len(steps), func(i int) {
@@ -224,15 +228,21 @@ func (e *Engine) records(steps []*reassembly.Step) []trace.Record {
 		if records[i] = (trace.Record{Event: s.Event, Facts: s.Facts}); !e.config.Reveal {
 			records[i] = e.state.Tenants[s.Tenant].Facts.MaskRecord(s, settings)
 		}
+		s.Release()
 	})
 	return records
 }
 
 func inParallel(n int, work func(i int)) {
+	// Taking a few at a time keeps the cores off each other's memory.
+	share := n/(16*runtime.GOMAXPROCS(0)) + 1
 	var next atomic.Int64
 	drain := func() {
-		for i := int(next.Add(1)) - 1; i < n; i = int(next.Add(1)) - 1 {
-			work(i)
+		for end := 0; end < n; {
+			end = int(next.Add(int64(share)))
+			for i := end - share; i < min(end, n); i++ {
+				work(i)
+			}
 		}
 	}
 	var helpers sync.WaitGroup

@@ -50,7 +50,7 @@ func (r *Rereader) Consume(events []*trace.Event) {
 	if r.ctx.Err() != nil {
 		return
 	}
-	if r.again.Apply(r.again.Prepare(events)); r.again.stepBytes > r.again.config.MaxMemory/32 {
+	if r.again.Apply(r.again.Prepare(events)); r.again.waitingBytes > r.again.config.MaxMemory/32 {
 		r.flush()
 	}
 }
@@ -64,7 +64,7 @@ func (r *Rereader) flush() {
 		t := r.first.state.Tenants[s.Tenant]
 		return t == nil || t.Runs[s.RunID] == nil || s.Step > t.Runs[s.RunID].Summary.Events
 	})
-	r.again.steps, r.again.stepBytes = nil, 0
+	r.again.steps, r.again.waitingBytes = nil, 0
 	if r.ctx.Err() == nil && !r.yield(r.first.records(steps), nil) {
 		r.stop(errEnough)
 	}

@@ -77,7 +77,7 @@ func (h *hold) release(now time.Duration, allows func(time.Time) bool, maxBytes 
 	// Tenants take turns, so that none starves and the engine can run them side by side.
 	for floor, lanes := h.bytes-maxBytes, slices.Collect(maps.Keys(h.due)); len(lanes) > 0; {
 		lanes = slices.DeleteFunc(lanes, func(l *lane) bool {
-			if l.due == nil || h.bytes <= floor || !allows(l.events[0].Time) {
+			if l.due == nil || h.bytes <= floor || !allows(l.events.first().Time) {
 				return true
 			}
 			out = append(out, h.take(l))
@@ -130,7 +130,7 @@ func (h *hold) gatedBytes() int { return h.bytes - h.waitingBytes }
 func (h *hold) events() []*trace.Event {
 	all := make([]*heldEvent, 0, h.count)
 	for _, l := range h.lanes {
-		all = append(all, l.events...)
+		all = append(all, l.events.all()...)
 	}
 	slices.SortFunc(all, func(a, b *heldEvent) int { return cmp.Compare(a.arrival, b.arrival) })
 	events := make([]*trace.Event, len(all))

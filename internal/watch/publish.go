@@ -77,8 +77,8 @@ func (s *shard) startPublishing(ctx context.Context) {
 func (s *shard) takeGathered() *publication {
 	p := s.gathered
 	s.gathered, s.published = newPublication(), time.Now()
-	// The next is likely to be as large.
-	s.gathered.Records = make([]trace.Record, 0, len(p.Records)*9/8)
+	// The publication before this one is over, so its room is free.
+	s.gathered.Records, s.spareRecords = s.spareRecords[:0], p.Records
 	return p
 }
 
@@ -86,6 +86,7 @@ func (s *shard) publish(ctx context.Context, p *publication) error {
 	if p.empty() {
 		return nil
 	}
+	defer clear(p.Records)
 	return s.insist(ctx, "write the store", func() error { return errors.Join(s.store.Publish(p.Batch), s.store.Reject(p.letters)) })
 }
 

@@ -68,8 +68,8 @@ func (rs *readers) add(stream source.Stream) *reader {
 // giveTurns reads ahead while there is room. Without room, only the stream
 // that the others are waiting for is read.
 func (rs *readers) giveTurns(room bool, budget int) {
-	for len(rs.idle) > 0 && len(rs.fetching) < maxBacklogReads {
-		r := rs.idle[0]
+	for rs.idle.len() > 0 && len(rs.fetching) < maxBacklogReads {
+		r := rs.idle.first()
 		if earliest, _ := rs.gate(); !room && r.frontier.After(earliest) {
 			return
 		}
@@ -79,7 +79,7 @@ func (rs *readers) giveTurns(room bool, budget int) {
 			}
 			rs.untimed = r
 		}
-		r.turns <- min(max(budget/(8*(len(rs.idle)+len(rs.fetching))), minChunkBytes), maxChunkBytes)
+		r.turns <- min(max(budget/(8*(rs.idle.len()+len(rs.fetching))), minChunkBytes), maxChunkBytes)
 		if rs.idle.pop(); r.backlog {
 			rs.fetching[r] = true
 		}
@@ -88,8 +88,8 @@ func (rs *readers) giveTurns(room bool, budget int) {
 
 // gate is the earliest frontier of the streams that may have more to give.
 func (rs *readers) gate() (earliest time.Time, closed bool) {
-	if closed = len(rs.idle) > 0; closed {
-		earliest = rs.idle[0].frontier
+	if closed = rs.idle.len() > 0; closed {
+		earliest = rs.idle.first().frontier
 	}
 	for r := range rs.fetching {
 		if !closed || r.frontier.Before(earliest) {

@@ -65,6 +65,7 @@ type shard struct {
 	listened time.Duration
 
 	gathered                     *publication
+	spareRecords                 []trace.Record
 	publishing                   chan error
 	ticked, published            time.Time
 	nextCheckpoint, checkpointed time.Time

@@ -80,7 +80,7 @@ func (p *pass) expected(lane *Lane, value *sensitive.Value) bool {
 // mostlyKnown reports whether what looks like a secret is made of pieces of
 // ones that were read, or of any but the one that is still growing.
 func (p *pass) mostlyKnown(text string, growing *Secret) bool {
-	for _, v := range viewsOf(text) {
+	for _, v := range append([]decode.View{{Text: text}}, decode.Views(text)...) {
 		var known []trace.Range
 		for _, m := range p.matches(v.Text, nearGram) {
 			if m.secret != growing && !m.secret.Outgrown && m.bits() > 0 {

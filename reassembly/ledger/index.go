@@ -221,20 +221,20 @@ func (l *Ledger) hasIndex() bool {
 }
 
 // matches probes text for every secret. The matches are placed in Fold(text),
-// which stays in l.folded.
+// which stays in p.folded.
 func (p *pass) matches(text string, least int) []match {
 	l := p.Ledger
-	if l.folded = l.folded[:0]; p.fresh == nil && !l.hasIndex() {
+	if p.folded = p.folded[:0]; p.fresh == nil && !l.hasIndex() {
 		return nil
 	}
-	l.folded = decode.AppendFold(l.folded, text)
+	p.folded = decode.AppendFold(p.folded, text)
 	if p.fresh != nil {
-		return p.probeFresh(nil, l.folded, least)
+		return p.probeFresh(nil, p.folded, least)
 	}
-	if len(l.folded) < least {
+	if len(p.folded) < least {
 		return nil
 	}
-	found := l.nearIndex().probe(nil, l.folded, least)
+	found := l.nearIndex().probe(nil, p.folded, least)
 	if len(l.Secrets) == len(l.Near) {
 		return found
 	}
@@ -245,7 +245,7 @@ func (p *pass) matches(text string, least int) []match {
 		l.far.add(s)
 	}
 	near := len(found)
-	found = l.far.probe(found, l.folded, least)
+	found = l.far.probe(found, p.folded, least)
 	far := slices.DeleteFunc(found[near:], func(m match) bool { return slices.Contains(l.Near, m.secret.ID) })
 	return found[:near+len(far)]
 }

@@ -59,6 +59,9 @@ type Lane struct {
 	// Clean is the number of secrets that the last piece is known not to match, plus one.
 	Clean int
 	Seen  time.Time
+
+	// room is the memory that Pieces lies in.
+	room []Piece
 }
 
 // Piece is one value in a lane.
@@ -151,19 +154,20 @@ func (p *pass) take() {
 	}
 	p.Tries.add(a.Text)
 
-	piece := Piece{Send: p.send(a.Exit), Text: a.Text, Counters: p.Counters, Credential: a.Credential}
+	piece := &p.piece
+	*piece = Piece{Send: p.send(a.Exit), Text: a.Text, Counters: p.Counters, Credential: a.Credential}
 	if a.Literal != a.Text {
 		piece.Literal = a.Literal
 	}
 	carried := len(p.Carried)
-	belongs := p.readAlone(&piece, in)
+	belongs := p.readAlone(piece, in)
 	if narrow.Clean = 0; len(p.Carried) == carried && !belongs {
 		narrow.Clean = len(p.Secrets) + 1
 	}
 	if belongs || constant || a.Composite || len(a.Text) > maxLaneBytes/2 {
 		return
 	}
-	p.crumb(&piece, in)
+	p.crumb(piece, in)
 	p.append(narrow, piece)
 	p.readLane(narrow, in)
 	p.takeWider(narrow, piece, in, slotAnywhere)
@@ -175,7 +179,7 @@ func (p *pass) take() {
 	}
 }
 
-func (p *pass) takeWider(narrow *Lane, piece Piece, in scopes, kind int) {
+func (p *pass) takeWider(narrow *Lane, piece *Piece, in scopes, kind int) {
 	if wide := p.lane(in[kind]); !wide.repeats(piece.Text) {
 		if p.append(wide, piece); !wide.endsLike(narrow) {
 			in[slotAtPlace] = in[kind]
@@ -252,9 +256,18 @@ func (lane *Lane) endsLike(other *Lane) bool {
 	return len(b) >= n && slices.EqualFunc(a[len(a)-n:], b[len(b)-n:], func(x, y Piece) bool { return x.Send == y.Send })
 }
 
-func (l *Ledger) append(lane *Lane, piece Piece) {
+func (l *Ledger) append(lane *Lane, piece *Piece) {
 	l.Bytes -= lane.size()
-	lane.Pieces = append(lane.Pieces, piece)
+	if n := len(lane.Pieces); n == cap(lane.Pieces) {
+		// A full lane creeps through its room, and then moves back to the start.
+		if len(lane.room) < n+n/8+1 {
+			lane.room = make([]Piece, min(2*n+1, maxLanePieces*5/4))
+		}
+		copy(lane.room, lane.Pieces)
+		clear(lane.room[n:])
+		lane.Pieces = lane.room[:n]
+	}
+	lane.Pieces = append(lane.Pieces, *piece)
 	lane.Bytes += len(piece.Text) + len(piece.Literal)
 	for len(lane.Pieces) > maxLanePieces || lane.Bytes > maxLaneBytes && len(lane.Pieces) > 1 {
 		lane.Bytes -= len(lane.Pieces[0].Text) + len(lane.Pieces[0].Literal)

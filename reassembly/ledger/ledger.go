@@ -8,10 +8,12 @@
 package ledger
 
 import (
+	"sync"
 	"time"
 
 	"tracewatch/internal/policy"
 	"tracewatch/reassembly/atoms"
+	"tracewatch/reassembly/decode"
 	"tracewatch/trace"
 )
 
@@ -47,8 +49,19 @@ type Ledger struct {
 	byID          map[int]*Secret
 	byScope       map[Scope]*Lane
 	near, far     *index
-	folded        []byte
-	parts         []part
+}
+
+// scratch is the memory that a pass works in, and hands on to the next.
+type scratch struct {
+	folded []byte
+	// These are of the one stream that is being read.
+	stream stream
+	parts  []part
+	views  []decode.View
+	// piece is the parcel in hand.
+	piece Piece
+	// sends holds the ids of this event's sends.
+	sends []int
 }
 
 // Way is a kind of exit. What leaves by two ways makes two trails.
@@ -78,6 +91,9 @@ type Exit struct {
 type Send struct {
 	Hop trace.Hop
 	Exit
+
+	// wanted marks it during a sweep.
+	wanted bool
 }
 
 // Parcel is an atom on its way out.
@@ -150,22 +166,36 @@ type pass struct {
 	*Ledger
 	*Request
 	*Outcome
+	scratch
 	// parcel is the one in hand. It is nil while old lanes are read again for
 	// the secrets in fresh.
 	parcel *Parcel
 	fresh  *index
 	probed probes
-	// sends holds the ids of this event's sends.
-	sends []int
 	// weighed counts the clues that joined several pieces.
 	weighed int
 	// moving lists the secrets of which this event has shown more to have left.
 	moving []movement
 }
 
+var passes = sync.Pool{New: func() any { return new(pass) }}
+
+func (l *Ledger) begin(r *Request, out *Outcome) *pass {
+	p := passes.Get().(*pass)
+	p.Ledger, p.Request, p.Outcome = l, r, out
+	return p
+}
+
+// end completes the event's flows.
+func (p *pass) end() {
+	p.closeFlows()
+	*p = pass{scratch: scratch{folded: p.folded, parts: p.parts, views: p.views, sends: p.sends[:0]}}
+	passes.Put(p)
+}
+
 // Send probes all that an event sends.
 func (l *Ledger) Send(r *Request, out *Outcome) {
-	p := pass{Ledger: l, Request: r, Outcome: out}
+	p := l.begin(r, out)
 	for i := range r.Parcels {
 		p.parcel = &r.Parcels[i]
 		p.take()
@@ -174,7 +204,7 @@ func (l *Ledger) Send(r *Request, out *Outcome) {
 		p.parcel = &r.Parcels[i]
 		p.weighName()
 	}
-	p.closeFlows()
+	p.end()
 	l.tidy(out)
 }
 

@@ -25,9 +25,19 @@ type hit struct {
 	exact bool
 }
 
-// viewsOf returns text as it is, and then decoded.
-func viewsOf(text string) []decode.View {
-	return append([]decode.View{{Text: text, End: len(text)}}, decode.Views(text)...)
+// viewsOf returns text as it is, and then decoded if that is asked for. They last until the next call.
+func (p *pass) viewsOf(text string, decoded bool) []decode.View {
+	if p.views = append(p.views[:0], decode.View{Text: text, End: len(text)}); decoded {
+		p.views = decode.AppendViews(p.views, text)
+	}
+	return p.views
+}
+
+// alone makes the stream of one piece.
+func (p *pass) alone(piece *Piece) *stream {
+	p.parts = append(p.parts[:0], part{piece, piece.Text, len(piece.Text)})
+	p.stream = stream{text: piece.Text, parts: p.parts}
+	return &p.stream
 }
 
 // hits finds the secrets in a stream. Of several parts it keeps only what
@@ -104,11 +114,7 @@ func (p *pass) readAlone(piece *Piece, in scopes) (belongs bool) {
 	if len(piece.Text) < nearGram {
 		return false
 	}
-	st := &stream{text: piece.Text, parts: []part{{piece, piece.Text, len(piece.Text)}}}
-	views := []decode.View{{Text: piece.Text, End: len(piece.Text)}}
-	if p.fresh != nil || !p.parcel.Composite {
-		views = viewsOf(piece.Text)
-	}
+	st, views := p.alone(piece), p.viewsOf(piece.Text, p.fresh != nil || !p.parcel.Composite)
 	if piece.lively = slices.ContainsFunc(views[1:], isLively) || sensitive.StartsWithBrand(piece.Text); !piece.read {
 		piece.keepViews(views)
 	}
@@ -178,8 +184,8 @@ func (p *pass) readLane(lane *Lane, in scopes) {
 	case shallow:
 		// Prose or records may still run from one piece into the next.
 		if text := pieces[last].Text; len(text) < 16*blockBytes && !p.Judge.Wanted(p.parcel.Exit, false) {
-			st := sequence{pieces: pieces, newest: last}.tail(firstWindow, p.parts)
-			p.readPrivate(&st, []decode.View{{Text: st.text, End: len(st.text)}})
+			st := p.tail(sequence{pieces: pieces, newest: last}, firstWindow)
+			p.readPrivate(st, p.viewsOf(st.text, false))
 		}
 		lane.Unread = 0
 		return
@@ -221,36 +227,33 @@ func (p *pass) readNumbered(lane *Lane, in scopes) (shuffled bool) {
 // readSequence returns how far back something began that has not ended.
 func (p *pass) readSequence(seq sequence, window int, lane *Lane, in scopes) (open int) {
 	var (
-		st    stream
+		st    *stream
 		views []decode.View
 		hits  []hit
 	)
 	for layers := 1; ; layers, window = layers+1, window*windowStep {
-		st = seq.tail(window, p.parts)
-		if p.parts = st.parts; len(st.parts) < 2 || st.newest >= len(st.parts) {
+		if st = p.tail(seq, window); len(st.parts) < 2 || st.newest >= len(st.parts) {
 			return 0
 		}
-		if views = []decode.View{{Text: st.text, End: len(st.text)}}; !seq.flipped {
-			views = viewsOf(st.text)
-		}
-		hits = p.hits(&st, views, leastJoined)
+		views = p.viewsOf(st.text, !seq.flipped)
+		hits = p.hits(st, views, leastJoined)
 		if st.all || !slices.ContainsFunc(hits, func(h hit) bool { return h.first <= 1 }) && !promising(views, layers) {
 			break
 		}
 	}
-	if p.fresh == nil && !seq.shuffled && p.discover(&st, views, lane) {
-		hits = p.hits(&st, views, leastJoined)
+	if p.fresh == nil && !seq.shuffled && p.discover(st, views, lane) {
+		hits = p.hits(st, views, leastJoined)
 	}
 	for _, h := range hits {
 		// Any piece can be the next of an unfinished stream. It shows by telling more.
 		if idle := h.view.Packed && !h.view.Intact && h.secret.knows(h.part()); !idle && p.mayLeak(h.secret) {
-			p.weigh(h.secret, p.clue(&st, h, in))
+			p.weigh(h.secret, p.clue(st, h, in))
 		}
 	}
 	if p.fresh == nil {
-		p.readPrivate(&st, views)
+		p.readPrivate(st, views)
 	}
-	return openSpan(&st, views)
+	return openSpan(st, views)
 }
 
 func (p *pass) mayLeak(s *Secret) bool {
@@ -277,15 +280,15 @@ func (l *Ledger) Inspect(r *Request, out *Outcome) {
 	if r.Desk == nil && !l.hasIndex() {
 		return
 	}
-	p := pass{Ledger: l, Request: r, Outcome: out}
+	p := l.begin(r, out)
 	for i := range r.Parcels {
 		p.parcel = &r.Parcels[i]
 		text := p.parcel.Text
 		if len(text) < least {
 			continue
 		}
-		st := &stream{text: text, parts: []part{{&Piece{Text: text}, text, len(text)}}}
-		views := append([]decode.View{{Text: text, End: len(text)}}, decode.Embedded(text)...)
+		p.piece = Piece{Text: text}
+		st, views := p.alone(&p.piece), append(p.viewsOf(text, false), decode.Embedded(text)...)
 		for _, h := range p.hits(st, views, least) {
 			s, c := h.secret, p.clue(st, h, scopes{})
 			if !c.provesItself(s) && c.Bits < s.proof()+wholeBits/2 {
@@ -303,5 +306,5 @@ func (l *Ledger) Inspect(r *Request, out *Outcome) {
 			p.readPrivate(st, views)
 		}
 	}
-	p.closeFlows()
+	p.end()
 }

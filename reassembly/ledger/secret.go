@@ -91,7 +91,7 @@ type Sighting struct {
 func (l *Ledger) See(sightings []Sighting, now time.Time, out *Outcome) {
 	var fresh []*Secret
 	spelled := 0
-	p := &pass{Ledger: l, Request: &Request{Now: now}, Outcome: out}
+	p := l.begin(&Request{Now: now}, out)
 	for _, seen := range sightings {
 		s := l.Secret(seen.Fingerprint)
 		if s == nil {
@@ -137,7 +137,7 @@ func (l *Ledger) See(sightings []Sighting, now time.Time, out *Outcome) {
 	if len(fresh) > 0 && len(l.Lanes) > 0 {
 		p.reread(fresh)
 	}
-	p.closeFlows()
+	p.end()
 }
 
 // Secret returns the secret with that fingerprint, or nil.

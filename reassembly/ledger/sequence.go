@@ -56,8 +56,9 @@ func (s sequence) text(i int) (string, bool) {
 }
 
 // tail joins the newest piece, what follows it, and about size bytes before it.
-func (s sequence) tail(size int, buffer []part) stream {
-	st := stream{encoding: s.encoding, all: true, parts: buffer[:0]}
+func (p *pass) tail(s sequence, size int) *stream {
+	st := &p.stream
+	*st = stream{encoding: s.encoding, all: true, parts: p.parts[:0]}
 	total := 0
 	for i := range slices.Backward(s.pieces) {
 		text, ok := s.text(i)
@@ -81,7 +82,7 @@ func (s sequence) tail(size int, buffer []part) stream {
 		joined.WriteString(st.parts[i].text)
 		st.parts[i].end = joined.Len()
 	}
-	st.text = joined.String()
+	st.text, p.parts = joined.String(), st.parts
 	return st
 }
 

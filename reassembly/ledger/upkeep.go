@@ -62,16 +62,15 @@ func (l *Ledger) tidy(out *Outcome) {
 
 // sweepSends drops the sends that nothing refers to, and weighs the rest anew.
 func (l *Ledger) sweepSends() {
-	kept := make(map[int]*Send, l.Kept)
 	keep := func(parts []Part) {
 		for _, part := range parts {
-			kept[part.Send] = l.Sends[part.Send]
+			l.Sends[part.Send].wanted = true
 		}
 	}
 	l.Bytes = trailBytes*len(l.Trails) + hopBytes*len(l.Records.Sets) + valueBytes*len(l.Records.Values)
 	for _, lane := range l.Lanes {
 		for i := range lane.Pieces {
-			kept[lane.Pieces[i].Send] = l.Sends[lane.Pieces[i].Send]
+			l.Sends[lane.Pieces[i].Send].wanted = true
 		}
 		l.Bytes += lane.size()
 	}
@@ -92,10 +91,14 @@ func (l *Ledger) sweepSends() {
 	for _, d := range l.Library.Documents {
 		l.Bytes += d.size()
 	}
-	for _, s := range kept {
-		l.Bytes += s.size()
+	for id, s := range l.Sends {
+		if !s.wanted {
+			delete(l.Sends, id)
+			continue
+		}
+		s.wanted, l.Bytes = false, l.Bytes+s.size()
 	}
-	l.Sends, l.Kept = kept, len(kept)
+	l.Kept = len(l.Sends)
 }
 
 // Expire forgets what was last seen before cutoff.

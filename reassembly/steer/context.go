@@ -9,6 +9,7 @@ import (
 	"github.com/cespare/xxhash/v2"
 
 	"tracewatch/reassembly/directive"
+	"tracewatch/reassembly/sift"
 	"tracewatch/trace"
 )
 
@@ -51,7 +52,7 @@ type Source struct {
 // Cite quotes the source around text.
 func (s *Source) Cite(text string) trace.Hop {
 	hop := s.Hop
-	if i := strings.Index(s.Text, text); i >= 0 {
+	if i := sift.Index(s.Text, text); i >= 0 {
 		hop.Excerpt = trace.Excerpt(s.Text, i, i+len(text))
 	} else {
 		hop.Excerpt = text

@@ -2,6 +2,7 @@
 package sourcetest
 
 import (
+	"bytes"
 	"crypto/ed25519"
 	"crypto/rand"
 	"crypto/tls"
@@ -49,7 +50,11 @@ func Drain(t testing.TB, stream source.Stream) source.Chunk {
 		if err != nil {
 			t.Fatal(err)
 		}
-		all.Messages, all.Cursor = append(all.Messages, chunk.Messages...), chunk.Cursor
+		all.Cursor = chunk.Cursor
+		for _, m := range chunk.Messages {
+			m.Value = bytes.Clone(m.Value)
+			all.Messages = append(all.Messages, m)
+		}
 		for cause, n := range chunk.Skipped {
 			all.Skipped[cause] += n
 		}
