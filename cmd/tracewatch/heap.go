@@ -17,6 +17,9 @@ func sizeHeap(maxMemory int, live bool) (room int) {
 		debug.SetGCPercent(400)
 	}
 	ballast = make([]byte, min(room/16, 48<<20))
+	if !live {
+		preferHugePages(min(room/4, 256<<20))
+	}
 	debug.SetMemoryLimit(int64(room*9/10 + len(ballast)))
 	return room
 }
