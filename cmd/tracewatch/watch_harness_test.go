@@ -152,12 +152,14 @@ func (p *process) get(path string) (int, string) {
 	return response.StatusCode, string(st.Must(io.ReadAll(response.Body)))
 }
 
-// metric sums a metric's series.
-func (p *process) metric(name string) (sum int) {
+func (p *process) metric(name string) int { return int(p.measure(name)) }
+
+// measure sums a metric's series.
+func (p *process) measure(name string) (sum float64) {
 	_, page := p.get("/metrics")
 	for line := range strings.Lines(page) {
 		if rest, ok := strings.CutPrefix(line, name); ok && (rest[0] == '{' || rest[0] == ' ') {
-			sum += int(st.Must(strconv.ParseFloat(strings.TrimSpace(rest[strings.LastIndexByte(rest, ' '):]), 64)))
+			sum += st.Must(strconv.ParseFloat(strings.TrimSpace(rest[strings.LastIndexByte(rest, ' '):]), 64))
 		}
 	}
 	return sum
