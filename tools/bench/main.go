@@ -23,7 +23,7 @@ import (
 var (
 	repeats = flag.Int("n", 7, "runs of each command; the median counts")
 	given   = flag.String("input", "", "`folder` of .jsonl transcripts to use in place of the made ones")
-	parts   = flag.String("only", "peers,commands,scaling", "tables to print")
+	parts   = flag.String("only", "peers,commands,formats,scaling", "tables to print")
 )
 
 type bench struct {
@@ -62,7 +62,7 @@ func run() error {
 			return err
 		}
 	}
-	tables := map[string]func(string) error{"peers": b.peers, "commands": b.commands, "scaling": b.scaling}
+	tables := map[string]func(string) error{"peers": b.peers, "commands": b.commands, "formats": b.formats, "scaling": b.scaling}
 	for part := range strings.SplitSeq(*parts, ",") {
 		if tables[part] == nil {
 			return fmt.Errorf("no table named %q", part)
