@@ -36,7 +36,7 @@ func NewProducer(url string) (*Producer, error) {
 	// and ignore keys.
 	return &Producer{cluster, &kafkago.Writer{
 		Addr: cluster.client.Addr, Transport: cluster.transport, Topic: topics[0],
-		RequiredAcks: kafkago.RequireAll, BatchTimeout: 5 * time.Millisecond, Balancer: kafkago.Murmur2Balancer{},
+		RequiredAcks: kafkago.RequireAll, BatchTimeout: time.Millisecond, Balancer: kafkago.Murmur2Balancer{},
 		BatchBytes: maxBatchBytes, Compression: kafkago.Snappy, MaxAttempts: 1,
 	}}, nil
 }

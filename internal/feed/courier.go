@@ -47,7 +47,7 @@ func (c *courier) run(ctx context.Context, finish <-chan struct{}) {
 	tick := time.NewTicker(tickEvery)
 	defer tick.Stop()
 	for ctx.Err() == nil {
-		if c.takeParcel(ctx) {
+		if c.takeParcels(ctx) {
 			select {
 			case <-tick.C:
 				c.settle(ctx, false)
@@ -60,7 +60,7 @@ func (c *courier) run(ctx context.Context, finish <-chan struct{}) {
 		case <-tick.C:
 			c.settle(ctx, false)
 		case <-finish:
-			for ctx.Err() == nil && c.takeParcel(ctx) {
+			for ctx.Err() == nil && c.takeParcels(ctx) {
 			}
 			c.settle(ctx, true)
 			return
@@ -68,27 +68,37 @@ func (c *courier) run(ctx context.Context, finish <-chan struct{}) {
 	}
 }
 
-// takeParcel sends the news of the next parcel, and reports whether there was one.
-func (c *courier) takeParcel(ctx context.Context) bool {
+// takeParcels sends the news of the next parcels, and reports whether there were any.
+// A parcel often holds one finding, and a backlog must not cost a round trip for each.
+func (c *courier) takeParcels(ctx context.Context) bool {
+	var notices []report.Notice
+	start := c.read
+	for more := true; more && c.read-start < c.sink.batch; {
+		notices, more = c.readParcel(notices)
+	}
+	c.send(ctx, notices)
+	return c.read > start
+}
+
+// readParcel adds the news of the next parcel, and reports whether there was one.
+func (c *courier) readParcel(notices []report.Notice) ([]report.Notice, bool) {
 	findings, end, err := c.outbox.next(c.read)
 	if _, transient := errors.AsType[*fs.PathError](err); transient && !errors.Is(err, fs.ErrNotExist) {
 		c.logger.Error("cannot read the outbox; will retry", "error", err)
-		return false
+		return notices, false
 	}
 	if err != nil {
 		c.rejects.Add(1)
 		c.logger.Error("part of the outbox is damaged; its findings are in the store", "error", err)
 	}
-	var notices []report.Notice
 	for _, f := range findings {
 		if c.sink.wants(&f) {
 			notices = append(notices, c.pacer.offer(f, c.read, time.Now())...)
 		}
 	}
-	c.send(ctx, notices)
 	moved := end > c.read
 	c.read = end
-	return moved
+	return notices, moved
 }
 
 func (c *courier) settle(ctx context.Context, all bool) {

@@ -22,6 +22,7 @@ import (
 	"testing"
 	"time"
 
+	st "tracewatch/ingest/source/sourcetest"
 	"tracewatch/internal/report"
 	"tracewatch/trace"
 )
@@ -35,25 +36,7 @@ func alert(id string, revision int) trace.Finding {
 	}
 }
 
-// logBook is a log that tests can read while it is written.
-type logBook struct {
-	mu   sync.Mutex
-	text bytes.Buffer
-}
-
-func (l *logBook) Write(p []byte) (int, error) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	return l.text.Write(p)
-}
-
-func (l *logBook) String() string {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	return l.text.String()
-}
-
-func open(t *testing.T, dir string, specs ...string) (*Feed, *logBook) {
+func open(t *testing.T, dir string, specs ...string) (*Feed, *st.Buffer) {
 	t.Helper()
 	t.Setenv("SINK_SECRET", token)
 	var sinks []Sink
@@ -65,7 +48,7 @@ func open(t *testing.T, dir string, specs ...string) (*Feed, *logBook) {
 		t.Cleanup(func() { sink.Close() })
 		sinks = append(sinks, sink)
 	}
-	log := &logBook{}
+	log := &st.Buffer{}
 	f, err := Open(dir, sinks, slog.New(slog.NewTextHandler(log, nil)))
 	if err != nil {
 		t.Fatal(err)
@@ -109,7 +92,7 @@ func eventually(t *testing.T, what string, holds func() bool) {
 
 func TestDeadSinkDelaysNoOtherAndLosesNothing(t *testing.T) {
 	var up atomic.Bool
-	got := &logBook{}
+	got := &st.Buffer{}
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if !up.Load() {
 			w.WriteHeader(http.StatusServiceUnavailable)
@@ -205,7 +188,7 @@ func authority(t *testing.T, server *httptest.Server) string {
 
 func TestSplunkKeepsThroughSetupFaultsAndSetsABadEventAside(t *testing.T) {
 	var requests atomic.Int32
-	got := &logBook{}
+	got := &st.Buffer{}
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		body, _ := io.ReadAll(r.Body)
 		switch {
@@ -294,5 +277,27 @@ func TestBadSinksAreNamedWithoutTheirCredentials(t *testing.T) {
 		if _, err := ParseSink(spec, Dialers{}); err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), token) {
 			t.Errorf("%s: %v", spec, err)
 		}
+	}
+}
+
+func TestABacklogOfSmallParcelsGoesInFullBatches(t *testing.T) {
+	var up atomic.Bool
+	var requests, events atomic.Int64
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if !up.Load() {
+			w.WriteHeader(http.StatusServiceUnavailable)
+			return
+		}
+		requests.Add(1)
+		events.Add(int64(bytes.Count(st.Must(io.ReadAll(r.Body)), []byte("\n"))))
+	}))
+	defer server.Close()
+	f, _ := open(t, t.TempDir(), "splunk+"+server.URL+"#secret-env=SINK_SECRET")
+	for i := range 100 {
+		st.Must(0, f.Publish([]trace.Finding{alert(fmt.Sprint(i), 1)}))
+	}
+	up.Store(true)
+	if deliver(t, f); events.Load() != 100 || requests.Load() > 3 {
+		t.Errorf("%d findings in %d requests", events.Load(), requests.Load())
 	}
 }
