@@ -41,8 +41,12 @@ type file struct {
 	caughtUp, ended bool
 	// overlong says that the cursor is inside a line that is too long.
 	overlong bool
-	whole    *wholeFile
+	// lined is the file as it was when it last proved to have one record a line.
+	lined version
+	whole *wholeFile
 }
+
+type version struct{ size, modified int64 }
 
 // sighting is what the follower last saw of a file.
 type sighting struct {
@@ -147,18 +151,33 @@ func (f *file) read(ctx context.Context, chunk *source.Chunk, seen sighting, max
 	if err != nil || f.cursor.Stamp == info.ModTime().UnixNano() && f.cursor.Offset == info.Size() {
 		return err
 	}
-	head := make([]byte, min(headBytes, info.Size()))
-	n, err := f.handle.ReadAt(head, 0)
-	if err != nil && !errors.Is(err, io.EOF) {
+	lined, err := f.isLines(info)
+	if err != nil {
 		return err
 	}
-	if ingest.IsLines(head[:n]) {
+	if lined {
 		return f.readLines(chunk, seen.path, info.Size(), maxBytes)
 	}
 	if !seen.missing.IsZero() {
 		return fs.ErrNotExist
 	}
 	return f.beginWhole(ctx, chunk, seen.path)
+}
+
+// isLines reads the head only after a change. Among thousands of files, a chunk is smaller than a head.
+func (f *file) isLines(info fs.FileInfo) (bool, error) {
+	if now := (version{info.Size(), info.ModTime().UnixNano()}); now != f.lined {
+		head := make([]byte, min(headBytes, info.Size()))
+		n, err := f.handle.ReadAt(head, 0)
+		if err != nil && !errors.Is(err, io.EOF) {
+			return false, err
+		}
+		if !ingest.IsLines(head[:n]) {
+			return false, nil
+		}
+		f.lined = now
+	}
+	return true, nil
 }
 
 // stat opens the file if need be, and makes sure that the path still names it.

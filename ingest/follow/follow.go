@@ -22,9 +22,11 @@ import (
 const Prefix = "file:"
 
 const (
-	// Between these bounds, looking for changes takes one part in idleShare of the time.
-	minPause, maxPause = 100 * time.Millisecond, 2 * time.Second
-	idleShare          = 25
+	// Between these bounds, looking for changes takes one part in busyShare of the
+	// time, or in quietShare once no file has changed for quietAfter.
+	minPause, maxPause    = 100 * time.Millisecond, 2 * time.Second
+	busyShare, quietShare = 25, 200
+	quietAfter            = time.Minute
 )
 
 // identity is what stays the same when a file is renamed.
@@ -70,7 +72,7 @@ func (f *Follower) Streams(ctx context.Context, cursors map[string]source.Cursor
 		return nil, ctx.Err()
 	}
 	start := time.Now()
-	l := look{Follower: f, cursors: cursors, seen: map[identity]bool{}}
+	l := look{Follower: f, cursors: cursors, seen: make(map[identity]bool, len(f.files))}
 	for _, path := range f.ours {
 		if info, err := os.Stat(path); err == nil {
 			l.seen[identify(info)] = true
@@ -79,12 +81,17 @@ func (f *Follower) Streams(ctx context.Context, cursors map[string]source.Cursor
 	for _, root := range f.roots {
 		l.root(filepath.Clean(root))
 	}
+	l.rotated()
 	for id, known := range f.files {
 		if !l.seen[id] && known.missed(start) {
 			delete(f.files, id)
 		}
 	}
-	f.pause = min(max(idleShare*time.Since(start), minPause), maxPause)
+	share := time.Duration(busyShare)
+	if start.Sub(l.newest) > quietAfter {
+		share = quietShare
+	}
+	f.pause = min(max(share*time.Since(start), minPause), maxPause)
 	slices.SortFunc(l.fresh, func(a, b source.Stream) int { return strings.Compare(a.(*file).latest.path, b.(*file).latest.path) })
 	return l.fresh, l.trouble
 }
@@ -96,6 +103,10 @@ type look struct {
 	seen    map[identity]bool
 	fresh   []source.Stream
 	trouble error
+	// named holds the roots that are no folders.
+	named []string
+	// newest is when a file last changed.
+	newest time.Time
 }
 
 func (l *look) note(err error) {
@@ -114,7 +125,7 @@ func (l *look) root(path string) {
 		l.file(path, info, false)
 	}
 	l.note(err)
-	l.rotated(path)
+	l.named = append(l.named, path)
 }
 
 func (l *look) folder(path string, info fs.FileInfo) {
@@ -137,21 +148,36 @@ func (l *look) folder(path string, info fs.FileInfo) {
 	}
 }
 
-// rotated finds what used to be the named file under its new name, as in
+// rotated finds what used to be a named file under its new name, as in
 // agent.jsonl.1 or agent-2026-11-01.jsonl, even if that happened while we were down.
-func (l *look) rotated(path string) {
-	dir, name := filepath.Dir(path), filepath.Base(path)
-	// A folder that cannot be listed still lets the named file be read.
-	entries, _ := os.ReadDir(dir)
-	for _, entry := range entries {
-		if entry.Name() == name || !strings.HasPrefix(entry.Name(), strings.TrimSuffix(name, filepath.Ext(name))) {
-			continue
+// A shell's wildcard may name thousands of files, so each folder is listed once.
+func (l *look) rotated() {
+	listings, done := map[string][]fs.DirEntry{}, map[string]bool{}
+	for _, path := range l.named {
+		done[path] = true
+	}
+	for _, path := range l.named {
+		dir, stem := filepath.Dir(path), strings.TrimSuffix(filepath.Base(path), filepath.Ext(path))
+		entries, listed := listings[dir]
+		if !listed {
+			// A folder that cannot be listed still lets the named file be read.
+			entries, _ = os.ReadDir(dir)
+			listings[dir] = entries
 		}
-		sibling := filepath.Join(dir, entry.Name())
-		if info, err := os.Stat(sibling); err == nil {
-			if _, begun := l.cursors[streamName(sibling, info)]; begun || l.files[identify(info)] != nil {
-				l.file(sibling, info, true)
+		i, _ := slices.BinarySearchFunc(entries, stem, func(e fs.DirEntry, stem string) int { return strings.Compare(e.Name(), stem) })
+		for ; i < len(entries) && strings.HasPrefix(entries[i].Name(), stem); i++ {
+			if sibling := filepath.Join(dir, entries[i].Name()); !done[sibling] {
+				done[sibling] = true
+				l.ifBegun(sibling)
 			}
+		}
+	}
+}
+
+func (l *look) ifBegun(path string) {
+	if info, err := os.Stat(path); err == nil {
+		if _, begun := l.cursors[streamName(path, info)]; begun || l.files[identify(info)] != nil {
+			l.file(path, info, true)
 		}
 	}
 }
@@ -168,6 +194,9 @@ func (l *look) file(path string, info fs.FileInfo, found bool) {
 		l.fresh = append(l.fresh, l.files[id])
 	}
 	l.files[id].sighted(path, info)
+	if info.ModTime().After(l.newest) {
+		l.newest = info.ModTime()
+	}
 }
 
 // streamName leaves the device out, as its number may change with a reboot.

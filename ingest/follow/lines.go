@@ -26,7 +26,7 @@ func (f *file) readLines(chunk *source.Chunk, path string, size int64, maxBytes 
 	}
 	start := f.cursor.Offset
 	defer func() { f.cursor.Mark = f.mark() }()
-	text := bufio.NewReaderSize(io.NewSectionReader(f.handle, start, size-start), int(min(size-start, 64<<10)))
+	text := bufio.NewReaderSize(io.NewSectionReader(f.handle, start, size-start), int(min(size-start, int64(maxBytes), 64<<10)))
 	for f.cursor.Offset-start < int64(maxBytes) {
 		line, err := nextLine(text)
 		complete := err == nil
