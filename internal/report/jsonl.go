@@ -3,10 +3,10 @@ package report
 
 import (
 	"bufio"
-	"bytes"
 	"fmt"
 	"io"
 	"unicode/utf16"
+	"unicode/utf8"
 
 	"tracewatch/trace"
 )
@@ -32,19 +32,24 @@ func WriteJSONLine(out *bufio.Writer, value []byte) error {
 // escapeInvisible escapes what JSON allows raw but a terminal would obey or
 // hide: C1 controls, direction marks, zero-width characters.
 func escapeInvisible(compact []byte) []byte {
-	first := bytes.IndexFunc(compact, trace.Unprintable)
-	if first < 0 {
-		return compact
-	}
-	out := bytes.Clone(compact[:first])
-	for _, r := range string(compact[first:]) {
-		if !trace.Unprintable(r) {
-			out = append(out, string(r)...)
+	var out []byte
+	copied := 0
+	for i := 0; i < len(compact); {
+		if c := compact[i]; c >= ' ' && c <= '~' {
+			i++
 			continue
 		}
-		for _, unit := range utf16.AppendRune(nil, r) {
-			out = fmt.Appendf(out, `\u%04x`, unit)
+		r, size := utf8.DecodeRune(compact[i:])
+		if trace.Unprintable(r) {
+			out, copied = append(out, compact[copied:i]...), i+size
+			for _, unit := range utf16.AppendRune(nil, r) {
+				out = fmt.Appendf(out, `\u%04x`, unit)
+			}
 		}
+		i += size
 	}
-	return out
+	if out == nil {
+		return compact
+	}
+	return append(out, compact[copied:]...)
 }
