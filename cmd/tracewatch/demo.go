@@ -21,19 +21,19 @@ func demoCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			in := input{records: hasScreen(), browsing: true}
+			in := input{needs: recordsAtHand}
 			// The demo has no flags, but takes their defaults.
 			in.addFlags(&cobra.Command{})
 			in.reading.FS = tracewatch.Samples
-			return in.with(cmd.Context(), paths, func(results trace.Results) error {
+			return in.with(cmd.Context(), paths, func(a analysis) error {
 				if hasScreen() {
-					return tui.Replay(cmd.Context(), results, tui.Options{Welcome: "Made-up incidents. Press enter to open one, then ] to follow it. ? help, q quit"})
+					return tui.Replay(cmd.Context(), a.results, tui.Options{Welcome: "Made-up incidents. Press enter to open one, then ] to follow it. ? help, q quit"})
 				}
-				findings, err := results.Findings()
+				findings, err := a.results.Findings()
 				if err != nil {
 					return err
 				}
-				return in.printScan(results, findings, "text", trace.None)
+				return printScan(a, findings, "text", trace.None)
 			})
 		},
 	}

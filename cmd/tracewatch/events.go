@@ -14,7 +14,7 @@ import (
 )
 
 func eventsCommand() *cobra.Command {
-	in := input{records: true}
+	in := input{needs: recordsInOrder}
 	cmd := &cobra.Command{
 		Use:   "events INPUT...",
 		Short: "Print the events in the native format, masked",
@@ -34,10 +34,10 @@ func eventsCommand() *cobra.Command {
 			}
 			write = func(out *bufio.Writer, r trace.Record) error { return writeFiltered(out, r, filter) }
 		}
-		return in.with(cmd.Context(), paths, func(results trace.Results) error {
+		return in.with(cmd.Context(), paths, func(a analysis) error {
 			out := bufio.NewWriterSize(os.Stdout, 1<<16)
 			defer out.Flush()
-			for r, err := range results.Records() {
+			for r, err := range a.results.Records() {
 				if err == nil {
 					err = write(out, r)
 				}
@@ -56,7 +56,9 @@ func writeEvent(out *bufio.Writer, r trace.Record) error {
 }
 
 func writeFiltered(out *bufio.Writer, r trace.Record, filter *jq.Filter) error {
-	outputs, err := filter.Run(jq.NewInput(r.Event, &r.Facts))
+	event := jq.NewInput(r.Event, &r.Facts)
+	defer event.Release()
+	outputs, err := filter.Run(event)
 	if err != nil {
 		return fmt.Errorf("--jq, at %s: %w", r.Event.Origin, err)
 	}

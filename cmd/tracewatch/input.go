@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"iter"
 	"os"
 	"slices"
 
@@ -13,6 +12,7 @@ import (
 	"tracewatch/ingest"
 	"tracewatch/internal/engine"
 	"tracewatch/internal/keyfile"
+	"tracewatch/internal/policy"
 	"tracewatch/internal/store"
 	"tracewatch/trace"
 )
@@ -25,20 +25,28 @@ type input struct {
 	setup
 	local, reveal bool
 	filter        trace.Filter
-	// records asks for every event and its facts, not only runs and findings.
-	records bool
-	// browsing says that runs are opened one by one, so the records have to be at hand.
-	browsing bool
-	// simulates says that the command replays the policy's layers on a store itself.
-	simulates bool
-	// direct says that the command reads a store's files, so nothing may stand between.
-	direct bool
-	// unreadable counts what could not be read. It is set before the results are used.
+	needs         need
+}
+
+// need is how much of an analysis a command uses.
+type need int
+
+const (
+	// summaries are the runs, findings and secrets.
+	summaries need = iota
+	// recordsInOrder adds every event with its facts. If they do not fit in memory, the input is analysed again.
+	recordsInOrder
+	// recordsAtHand keeps them in memory, for a command that jumps about or cannot have a second analysis.
+	recordsAtHand
+)
+
+// analysis is the results, with what a command may have to say about them.
+type analysis struct {
+	results trace.Results
+	policy  *policy.Policy
+	// unreadable counts what could not be read, and blank says that no event had any content.
 	unreadable int
-	// blank says that no event had any content. It is set at the same time.
-	blank bool
-	// adjust, if set, has the last word on the engine's setup.
-	adjust func(*engine.Config)
+	blank      bool
 }
 
 func (in *input) addFlags(cmd *cobra.Command) {
@@ -51,6 +59,12 @@ func (in *input) addFlags(cmd *cobra.Command) {
 	flags.StringVar(&in.filter.Agent, "agent", "", "show only the agent with this `name`")
 	flags.StringVar(&in.filter.User, "user", "", "show only the user with this `name`")
 	flags.StringVar(&in.filter.Run, "run", "", "show only the run with this `id`")
+	cmd.PreRunE = func(*cobra.Command, []string) error {
+		if in.reveal && in.storeDir != "" {
+			return errors.New("--reveal cannot go with --store: a store holds only masked text")
+		}
+		return nil
+	}
 }
 
 // fromStore reports whether the store is the only input.
@@ -58,98 +72,76 @@ func (in *input) fromStore(paths []string) bool {
 	return len(paths) == 0 && !in.local && in.storeDir != ""
 }
 
-// with hands the results of the inputs to use, then says what was read and skipped.
-func (in *input) with(ctx context.Context, paths []string, use func(trace.Results) error) error {
-	if in.reveal && in.storeDir != "" {
-		return errors.New("--reveal cannot go with --store: a store holds only masked text")
+// with hands use the results of the store or the traces, within the filter.
+func (in *input) with(ctx context.Context, paths []string, use func(analysis) error) error {
+	if !in.fromStore(paths) {
+		return in.withTraces(ctx, paths, nil, use)
 	}
-	if in.fromStore(paths) {
-		return in.withStore(use)
-	}
-	results, read, err := in.analyse(ctx, paths)
-	if err != nil {
-		return err
-	}
-	in.unreadable, in.blank = read.tally.Unreadable, read.stats.WithContent == 0
-	if read.nothing() {
-		return read.close(nil)
-	}
-	return read.close(use(in.filter.Narrow(results)))
+	return in.withStore(func(stored *store.Reader, pol *policy.Policy) error {
+		defer in.sayOfPolicy("of --policy and --rules only suppressions apply, and only to findings")
+		return use(in.shown(stored, pol))
+	})
 }
 
-// withStore takes only the suppressions from a policy, as nothing is detected again.
-func (in *input) withStore(use func(trace.Results) error) error {
+func (in *input) withStore(use func(*store.Reader, *policy.Policy) error) error {
 	config, _, err := in.load()
 	if err != nil {
 		return err
 	}
-	results, err := store.Open(in.storeDir)
+	stored, err := store.Open(in.storeDir)
 	if err != nil {
 		return err
 	}
-	shown, note := config.Policy.Suppressing(results), "of --policy and --rules only suppressions apply, and only to findings"
-	if in.direct {
-		shown, note = results, "--policy and --rules have no effect"
-	}
-	if in.policyFile+in.rulesDir != "" && !in.simulates {
-		defer fmt.Fprintln(os.Stderr, "a store is not analysed again:", note)
-	}
-	return errors.Join(use(in.filter.Narrow(shown)), results.Close())
+	return errors.Join(use(stored, config.Policy), stored.Close())
 }
 
-// analyse runs the engine over the inputs, and keeps the results if there is a store.
-func (in *input) analyse(ctx context.Context, paths []string) (trace.Results, *closing, error) {
+// shown takes only the suppressions from a policy, as nothing in a store is detected again.
+func (in *input) shown(stored *store.Reader, pol *policy.Policy) analysis {
+	return analysis{results: in.filter.Narrow(pol.Suppressing(stored)), policy: pol}
+}
+
+func (in *input) sayOfPolicy(effect string) {
+	if in.policyFile+in.rulesDir != "" {
+		fmt.Fprintln(os.Stderr, "a store is not analysed again:", effect)
+	}
+}
+
+// withTraces analyses the inputs for use, then says what was read and skipped.
+// Adjust, if set, has the last word on the engine's setup.
+func (in *input) withTraces(ctx context.Context, paths []string, adjust func(*engine.Config), use func(analysis) error) error {
 	paths, err := in.paths(paths)
 	if err != nil {
-		return nil, nil, err
+		return err
 	}
-	config, reading, err := in.load()
+	config, reading, err := in.configure(paths)
 	if err != nil {
-		return nil, nil, err
+		return err
 	}
-	loadKey := keyfile.LoadOrTemporary
-	if in.storeDir != "" {
-		loadKey = keyfile.LoadOrCreate
+	if adjust != nil {
+		adjust(&config)
 	}
-	if config.Key, err = loadKey(in.keyFile); err != nil {
-		return nil, nil, err
+	results, read, err := analyse(ctx, paths, config, reading, in.storeDir)
+	if err != nil {
+		return err
 	}
-	var keeper *store.Writer
-	if in.storeDir != "" {
-		// A wrong key or a store in use is said before the scan, not after.
-		if keeper, err = store.OpenWriter(in.storeDir, config.Key, store.Shard{}); err != nil {
-			return nil, nil, err
-		}
+	if read.nothing() {
+		return read.close(nil)
 	}
-	config.Records, config.Reveal = in.records || in.storeDir != "", in.reveal
-	config.Rereadable = !in.browsing && in.adjust == nil && !slices.ContainsFunc(paths, isPipe)
-	if in.adjust != nil {
-		in.adjust(&config)
-	}
+	return read.close(use(analysis{in.filter.Narrow(results), config.Policy, read.tally.Unreadable, read.stats.WithContent == 0}))
+}
 
-	progress := newProgress(os.Stderr)
-	reading.Progress = progress.show
-	scan := engine.NewScan(config)
-	tally, err := ingest.Read(ctx, paths, reading, scan)
-	batch, stats := scan.Finish()
-	progress.clear()
-	results := trace.InMemory(batch)
-	var more iter.Seq2[[]trace.Record, error]
-	if scan.Overflowed() {
-		reading.Progress = nil
-		more = scan.Reread(ctx, func(ctx context.Context, again *engine.Rereader) error {
-			_, err := ingest.Read(ctx, paths, reading, again)
-			return err
-		})
-		results = engine.WithRecords(results, more)
+func (in *input) configure(paths []string) (config engine.Config, reading ingest.Options, err error) {
+	if config, reading, err = in.load(); err != nil {
+		return config, reading, err
 	}
-	if keeper != nil {
-		if err == nil {
-			err = keepInStore(keeper, batch, more)
-		}
-		err = errors.Join(err, keeper.Close())
+	config.Records, config.Reveal = in.needs != summaries || in.storeDir != "", in.reveal
+	config.Rereadable = in.needs != recordsAtHand && !slices.ContainsFunc(paths, isPipe)
+	if in.storeDir != "" {
+		config.Key, err = keyfile.LoadOrCreate(in.keyFile)
+	} else {
+		config.Key, err = keyfile.LoadOrTemporary(in.keyFile)
 	}
-	return results, &closing{tally, stats, len(batch.Runs)}, err
+	return config, reading, err
 }
 
 func isPipe(path string) bool {

@@ -10,7 +10,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"tracewatch/internal/layers"
+	"tracewatch/internal/policy"
 	"tracewatch/internal/report"
+	"tracewatch/internal/store"
 	"tracewatch/trace"
 )
 
@@ -21,7 +23,7 @@ type layersJob struct {
 }
 
 func layersCommand() *cobra.Command {
-	job := layersJob{input: input{records: true, simulates: true}}
+	job := layersJob{input: input{needs: recordsInOrder}}
 	cmd := &cobra.Command{
 		Use:   "layers INPUT...",
 		Short: "Show what each defence layer stopped, and what a policy would have",
@@ -60,7 +62,7 @@ func (job *layersJob) run(ctx context.Context, paths []string) error {
 		return err
 	}
 	if job.baselineFile == "" {
-		return job.gather(ctx, job.input, paths, func(e *layers.Evidence) error { return job.print(labels, e) })
+		return gather(ctx, job.input, paths, func(e *layers.Evidence) error { return job.print(labels, e) })
 	}
 	switch {
 	case job.policyFile == "":
@@ -74,8 +76,8 @@ func (job *layersJob) run(ctx context.Context, paths []string) error {
 		before.storeDir = ""
 	}
 	judged := false
-	err = job.gather(ctx, job.input, paths, func(changed *layers.Evidence) error {
-		return job.gather(ctx, before, paths, func(baseline *layers.Evidence) error {
+	err = gather(ctx, job.input, paths, func(changed *layers.Evidence) error {
+		return gather(ctx, before, paths, func(baseline *layers.Evidence) error {
 			judged = true
 			return job.print(labels, changed, baseline)
 		})
@@ -86,22 +88,20 @@ func (job *layersJob) run(ctx context.Context, paths []string) error {
 	return err
 }
 
-func (job *layersJob) gather(ctx context.Context, in input, paths []string, use func(*layers.Evidence) error) error {
-	config, _, err := in.load()
-	if err != nil {
-		return err
-	}
-	gather := layers.Gather
-	if in.fromStore(paths) {
-		gather = layers.Replay
-	}
-	return in.with(ctx, paths, func(results trace.Results) error {
-		evidence, err := gather(results, config.Policy)
+func gather(ctx context.Context, in input, paths []string, use func(*layers.Evidence) error) error {
+	judge := func(simulate func(trace.Results, *policy.Policy) (*layers.Evidence, error), a analysis) error {
+		evidence, err := simulate(a.results, a.policy)
 		if err != nil {
 			return err
 		}
 		return use(evidence)
-	})
+	}
+	if in.fromStore(paths) {
+		return in.withStore(func(stored *store.Reader, pol *policy.Policy) error {
+			return judge(layers.Replay, in.shown(stored, pol))
+		})
+	}
+	return in.withTraces(ctx, paths, nil, func(a analysis) error { return judge(layers.Gather, a) })
 }
 
 // print takes the policy's evidence, then the baseline's if there is one.

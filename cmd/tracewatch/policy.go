@@ -3,36 +3,12 @@ package main
 import (
 	"fmt"
 	"os"
-	"time"
 
 	"github.com/spf13/cobra"
 
-	"tracewatch/analyzers"
 	"tracewatch/internal/layers"
-	"tracewatch/internal/policy"
-	"tracewatch/queries"
 	"tracewatch/trace"
 )
-
-// loadPolicy refuses a policy that names a rule which none of the analyzers has.
-func loadPolicy(path string, all []*analyzers.Analyzer) (*policy.Policy, error) {
-	if path == "" {
-		return &policy.Policy{}, nil
-	}
-	var ids []string
-	for _, rule := range queries.Catalogue(all) {
-		ids = append(ids, rule.ID)
-	}
-	return policy.Load(path, time.Now(), ids)
-}
-
-func loadAnalyzers(rulesDir string) ([]*analyzers.Analyzer, error) {
-	if rulesDir == "" {
-		return queries.Analyzers(), nil
-	}
-	own, err := queries.LoadRules(rulesDir)
-	return queries.Analyzers(own...), err
-}
 
 func policyCommand() *cobra.Command {
 	cmd := &cobra.Command{
@@ -44,7 +20,7 @@ func policyCommand() *cobra.Command {
 }
 
 func policyInitCommand() *cobra.Command {
-	in := input{records: true}
+	in := input{needs: recordsInOrder}
 	var labelsFile string
 	cmd := &cobra.Command{
 		Use:     "init INPUT...",
@@ -59,7 +35,7 @@ func policyInitCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		return in.with(cmd.Context(), paths, func(results trace.Results) error { return layers.Draft(os.Stdout, results, labels) })
+		return in.with(cmd.Context(), paths, func(a analysis) error { return layers.Draft(os.Stdout, a.results, labels) })
 	}
 	return cmd
 }

@@ -10,7 +10,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"tracewatch/internal/duck"
+	"tracewatch/internal/policy"
 	"tracewatch/internal/report"
+	"tracewatch/internal/store"
 	"tracewatch/queries"
 	"tracewatch/trace"
 )
@@ -19,7 +21,7 @@ const viewsHelp = `SQL sees the views events, runs, findings, hops, secrets, des
 sensitive, outcomes and dead_letters. "DESCRIBE events" lists a view's columns.`
 
 func queryCommand() *cobra.Command {
-	in := input{records: true, direct: true}
+	in := input{needs: recordsInOrder}
 	var params []string
 	cmd := &cobra.Command{
 		Use:   "query [NAME-OR-SQL INPUT...]",
@@ -43,12 +45,20 @@ func queryCommand() *cobra.Command {
 		}
 		// The views filter, as some queries need the events that are not shown.
 		query.Filter, in.filter, query.MaxMemory = in.filter, trace.Filter{}, int(in.maxMemory)
-		return in.with(cmd.Context(), args[1:], func(results trace.Results) error {
+		answer := func(results trace.Results) error {
 			out := report.NewAnswer(os.Stdout, *format, stdoutStyle())
 			if err := duck.Run(cmd.Context(), results, query, out); err != nil {
 				return err
 			}
 			return out.Flush()
+		}
+		if paths := args[1:]; !in.fromStore(paths) {
+			return in.withTraces(cmd.Context(), paths, nil, func(a analysis) error { return answer(a.results) })
+		}
+		// DuckDB reads a store's files itself, so nothing may stand between.
+		return in.withStore(func(stored *store.Reader, _ *policy.Policy) error {
+			defer in.sayOfPolicy("--policy and --rules have no effect")
+			return answer(stored)
 		})
 	}
 	return cmd

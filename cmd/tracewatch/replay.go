@@ -6,12 +6,11 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"tracewatch/trace"
 	"tracewatch/tui"
 )
 
 func replayCommand() *cobra.Command {
-	in := input{records: true, browsing: true}
+	in := input{needs: recordsAtHand}
 	var finding string
 	cmd := &cobra.Command{
 		Use:   "replay INPUT...",
@@ -28,8 +27,8 @@ func replayCommand() *cobra.Command {
 			return errors.New("replay needs a terminal, and the output is not one\n" +
 				"for text, give the same input to 'tracewatch scan' (flows), 'runs' (runs) or 'events --run ID' (steps)")
 		}
-		return in.with(cmd.Context(), paths, func(results trace.Results) error {
-			return tui.Replay(cmd.Context(), results, tui.Options{Run: in.filter.Run, Finding: finding, Live: in.fromStore(paths), Unreadable: in.unreadable})
+		return in.with(cmd.Context(), paths, func(a analysis) error {
+			return tui.Replay(cmd.Context(), a.results, tui.Options{Run: in.filter.Run, Finding: finding, Live: in.fromStore(paths), Unreadable: a.unreadable})
 		})
 	}
 	return cmd

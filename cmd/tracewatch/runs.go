@@ -6,7 +6,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"tracewatch/internal/report"
-	"tracewatch/trace"
 )
 
 func runsCommand() *cobra.Command {
@@ -21,8 +20,8 @@ func runsCommand() *cobra.Command {
 	in.addFlags(cmd)
 	format := addFormat(cmd, "text", "jsonl")
 	cmd.RunE = func(cmd *cobra.Command, paths []string) error {
-		return in.with(cmd.Context(), paths, func(results trace.Results) error {
-			runs, err := results.Runs()
+		return in.with(cmd.Context(), paths, func(a analysis) error {
+			runs, err := a.results.Runs()
 			if err != nil {
 				return err
 			}

@@ -31,14 +31,14 @@ func scanCommand() *cobra.Command {
 	cmd.Flags().TextVar(&least, "min-severity", trace.None, "show findings from this `severity` up; text and html start at medium")
 	cmd.Flags().TextVar(&failOn, "fail-on", trace.None, "exit with 1 if a finding reaches this `severity`")
 	cmd.RunE = func(cmd *cobra.Command, paths []string) error {
-		return in.with(cmd.Context(), paths, func(results trace.Results) error {
-			findings, err := results.Findings()
+		return in.with(cmd.Context(), paths, func(a analysis) error {
+			findings, err := a.results.Findings()
 			// "0 findings" would read as a clean result.
-			if in.blank && len(findings) == 0 && *format == "text" {
+			if a.blank && len(findings) == 0 && *format == "text" {
 				return err
 			}
 			if err == nil {
-				err = in.printScan(results, findings, *format, least)
+				err = printScan(a, findings, *format, least)
 			}
 			fails := func(f trace.Finding) bool { return f.Severity >= failOn && f.Suppressed == "" }
 			if err == nil && failOn != trace.None && slices.ContainsFunc(findings, fails) {
@@ -50,7 +50,7 @@ func scanCommand() *cobra.Command {
 	return cmd
 }
 
-func (in *input) printScan(results trace.Results, findings []trace.Finding, format string, least trace.Severity) error {
+func printScan(a analysis, findings []trace.Finding, format string, least trace.Severity) error {
 	if format == "text" || format == "html" {
 		least = cmp.Or(least, trace.Medium)
 	}
@@ -68,9 +68,9 @@ func (in *input) printScan(results trace.Results, findings []trace.Finding, form
 	case "sarif":
 		return report.SARIF(os.Stdout, selection.Shown)
 	case "html":
-		return html.Write(os.Stdout, results, selection.Shown, in.unreadable)
+		return html.Write(os.Stdout, a.results, selection.Shown, a.unreadable)
 	}
-	secrets, err := results.Secrets()
+	secrets, err := a.results.Secrets()
 	if err != nil {
 		return err
 	}

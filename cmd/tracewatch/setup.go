@@ -1,10 +1,15 @@
 package main
 
 import (
+	"time"
+
 	"github.com/spf13/cobra"
 
+	"tracewatch/analyzers"
 	"tracewatch/ingest"
 	"tracewatch/internal/engine"
+	"tracewatch/internal/policy"
+	"tracewatch/queries"
 	"tracewatch/trace"
 )
 
@@ -43,4 +48,24 @@ func (s *setup) load() (engine.Config, ingest.Options, error) {
 	reading := s.reading
 	reading.Identity = ingest.Identity(pol.Identity)
 	return engine.Config{Policy: pol, Analyzers: all, MaxMemory: sizeHeap(int(s.maxMemory), s.live)}, reading, nil
+}
+
+// loadPolicy refuses a policy that names a rule which none of the analyzers has.
+func loadPolicy(path string, all []*analyzers.Analyzer) (*policy.Policy, error) {
+	if path == "" {
+		return &policy.Policy{}, nil
+	}
+	var ids []string
+	for _, rule := range queries.Catalogue(all) {
+		ids = append(ids, rule.ID)
+	}
+	return policy.Load(path, time.Now(), ids)
+}
+
+func loadAnalyzers(rulesDir string) ([]*analyzers.Analyzer, error) {
+	if rulesDir == "" {
+		return queries.Analyzers(), nil
+	}
+	own, err := queries.LoadRules(rulesDir)
+	return queries.Analyzers(own...), err
 }

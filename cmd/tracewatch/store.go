@@ -3,7 +3,6 @@ package main
 import (
 	"errors"
 	"fmt"
-	"iter"
 	"os"
 	"slices"
 
@@ -12,29 +11,7 @@ import (
 	"tracewatch/internal/keyfile"
 	"tracewatch/internal/report"
 	"tracewatch/internal/store"
-	"tracewatch/trace"
 )
-
-// keepInStore adds a scan to a store. More, if set, yields the records that the batch had no room for.
-func keepInStore(w *store.Writer, batch trace.Batch, more iter.Seq2[[]trace.Record, error]) (err error) {
-	if more != nil {
-		for records, failed := range more {
-			if err = failed; err == nil {
-				err = w.Publish(trace.Batch{Records: records})
-			}
-			if err != nil {
-				break
-			}
-		}
-	}
-	if err == nil {
-		err = w.Import(batch)
-	}
-	if err != nil {
-		return fmt.Errorf("the scan was not added to the store: %w", err)
-	}
-	return w.Tidy(0)
-}
 
 func storeCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "store", Short: "Check a store for tampering", Args: cobra.NoArgs}

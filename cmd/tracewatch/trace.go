@@ -17,7 +17,7 @@ import (
 )
 
 func traceCommand() *cobra.Command {
-	in := input{records: true}
+	in := input{needs: recordsAtHand}
 	cmd := &cobra.Command{
 		Use:   "trace VALUE INPUT...",
 		Short: "Show where a secret, address, host or phrase entered, and everywhere it went",
@@ -40,23 +40,9 @@ out of your shell's history. A store is searched by fingerprint, which takes its
 		if err != nil {
 			return err
 		}
-		paths := args[1:]
-		search.Reveal, in.adjust = in.reveal, search.Join
-		if in.storeDir != "" {
-			if !in.fromStore(paths) {
-				return errors.New("trace reads either traces or a store: leave one out")
-			}
-			key, err := keyfile.Load(in.keyFile)
-			if err != nil {
-				return fmt.Errorf("a store is searched with its key (--key-file): %w", err)
-			}
-			if err := store.CheckKey(in.storeDir, key); err != nil {
-				return err
-			}
-			search.UseKey(key)
-		}
-		return in.with(cmd.Context(), paths, func(results trace.Results) error {
-			found, err := search.Follow(results)
+		search.Reveal = in.reveal
+		show := func(a analysis) error {
+			found, err := search.Follow(a.results)
 			if err != nil {
 				return err
 			}
@@ -64,7 +50,23 @@ out of your shell's history. A store is searched by fingerprint, which takes its
 				return report.Trail(os.Stdout, found, stdoutStyle())
 			}
 			return report.JSONLines(os.Stdout, []trace.Trail{found})
-		})
+		}
+		paths := args[1:]
+		if in.storeDir == "" {
+			return in.withTraces(cmd.Context(), paths, search.Join, show)
+		}
+		if !in.fromStore(paths) {
+			return errors.New("trace reads either traces or a store: leave one out")
+		}
+		key, err := keyfile.Load(in.keyFile)
+		if err != nil {
+			return fmt.Errorf("a store is searched with its key (--key-file): %w", err)
+		}
+		if err := store.CheckKey(in.storeDir, key); err != nil {
+			return err
+		}
+		search.UseKey(key)
+		return in.with(cmd.Context(), paths, show)
 	}
 	return cmd
 }
