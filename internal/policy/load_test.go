@@ -135,6 +135,7 @@ func TestSandboxRoots(t *testing.T) {
 	for file, want := range map[string]bool{
 		"src/a.go": true, "/srv/app/b": true, "/tmp": true, "/dev/null": true, "src/../../app/c": true,
 		"../other": false, "/srv/application": false, "/tmp/../etc/hosts": false, "~/.ssh/config": false, "$HOME/x": false, `C:\Users\x`: false,
+		"~/../noor/.ssh/id_rsa": false, "$HOME/../noor/x": false, `C:\..\Users\x`: false,
 	} {
 		if box.Allows(file, "/srv/app") != want {
 			t.Errorf("%s: want %v", file, want)

@@ -32,7 +32,12 @@ func locate(file, cwd string) string {
 	if !anchored(file) {
 		file = path.Join(strings.ReplaceAll(cwd, `\`, "/"), file)
 	}
-	return path.Clean(file)
+	clean := path.Clean(file)
+	if anchored(file) && !anchored(clean+"/") {
+		// It climbs out of a home folder or a drive, to a place that is not known.
+		return path.Join("/?", clean)
+	}
+	return clean
 }
 
 func anchored(file string) bool {
