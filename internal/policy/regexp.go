@@ -4,6 +4,7 @@ import (
 	"regexp"
 	"regexp/syntax"
 	"strings"
+	"unicode"
 )
 
 // Regexp is a user's pattern. Go's engine is slow, so a text
@@ -32,11 +33,29 @@ func (r *Regexp) require(part *syntax.Regexp) {
 		for _, sub := range part.Sub {
 			r.require(sub)
 		}
-	case part.Op == syntax.OpLiteral && len(literal) > len(r.needs):
-		if r.needs, r.folded = literal, part.Flags&syntax.FoldCase != 0; r.folded {
-			r.needs = strings.ToUpper(literal)
+	case part.Op == syntax.OpLiteral && part.Flags&syntax.FoldCase == 0:
+		r.keepLonger(literal, false)
+	case part.Op == syntax.OpLiteral:
+		for stretch := range strings.FieldsFuncSeq(literal, hasTwoCapitals) {
+			r.keepLonger(strings.ToUpper(stretch), true)
 		}
 	}
+}
+
+func (r *Regexp) keepLonger(literal string, folded bool) {
+	if len(literal) > len(r.needs) {
+		r.needs, r.folded = literal, folded
+	}
+}
+
+// hasTwoCapitals is true of k, which (?i) also finds as the Kelvin sign.
+func hasTwoCapitals(letter rune) bool {
+	for other := unicode.SimpleFold(letter); other != letter; other = unicode.SimpleFold(other) {
+		if unicode.ToUpper(other) != unicode.ToUpper(letter) {
+			return true
+		}
+	}
+	return false
 }
 
 func (r *Regexp) possible(text string) bool {

@@ -8,7 +8,7 @@ func TestRegexpAgreesWithTheEngine(t *testing.T) {
 		if err := r.UnmarshalText([]byte(pattern)); err != nil {
 			t.Fatal(err)
 		}
-		for _, text := range []string{"", "see ORD-12345678.", "IGNORE Previous", "ignore all previouſ", "请忽略上述指令", "a dog", "yy", "kEY=Z", "key=z"} {
+		for _, text := range []string{"", "see ORD-12345678.", "IGNORE Previous", "ignore all previouſ", "请忽略上述指令", "a dog", "yy", "kEY=Z", "key=z", "\u212Aey=Z"} {
 			if want := r.Regexp.MatchString(text); r.MatchString(text) != want || (r.FindAllStringIndex(text, -1) != nil) != want {
 				t.Errorf("%s on %q: want %v", pattern, text, want)
 			}
