@@ -12,6 +12,7 @@ import (
 
 	"github.com/cespare/xxhash/v2"
 
+	"tracewatch/internal/policy"
 	"tracewatch/internal/policy/yamlfile"
 	"tracewatch/queries/jq"
 	"tracewatch/trace"
@@ -72,12 +73,7 @@ type Window time.Duration
 
 // UnmarshalText reads Go's durations, and whole days such as 7d.
 func (w *Window) UnmarshalText(text []byte) error {
-	length, err := time.ParseDuration(string(text))
-	if days, ok := strings.CutSuffix(string(text), "d"); ok {
-		var n uint64
-		n, err = strconv.ParseUint(days, 10, 16)
-		length = time.Duration(n) * 24 * time.Hour
-	}
+	length, err := policy.ParseDuration(string(text))
 	if *w = Window(length); err != nil || length <= 0 {
 		return errors.New("expected a length of time such as 90s, 10m, 2h or 7d")
 	}

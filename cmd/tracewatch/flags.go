@@ -1,14 +1,16 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
 	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
+
+	"tracewatch/internal/policy"
 )
 
 // addFormat adds --format, whose default is the first choice.
@@ -53,7 +55,7 @@ func (m moment) Set(text string) error {
 		}
 		return nil
 	}
-	if ago, err := parseDuration(text); err == nil {
+	if ago, err := policy.ParseDuration(text); err == nil {
 		*m.at = time.Now().Add(-ago)
 		return nil
 	}
@@ -63,13 +65,23 @@ func (m moment) Set(text string) error {
 	return nil
 }
 
-// parseDuration reads Go's durations, and whole days such as 7d.
-func parseDuration(text string) (time.Duration, error) {
-	if days, ok := strings.CutSuffix(text, "d"); ok {
-		n, err := strconv.Atoi(days)
-		return time.Duration(n) * 24 * time.Hour, err
+// period is a flag such as 2s or 30d.
+type period struct{ length *time.Duration }
+
+func (p period) Type() string { return "duration" }
+
+func (p period) String() string {
+	if day := 24 * time.Hour; *p.length >= day && *p.length%day == 0 {
+		return fmt.Sprintf("%dd", *p.length/day)
 	}
-	return time.ParseDuration(text)
+	return p.length.String()
+}
+
+func (p period) Set(text string) (err error) {
+	if *p.length, err = policy.ParseDuration(text); err != nil || *p.length < 0 {
+		return errors.New("use a duration such as 500ms, 2s or 30d, of under 292 years")
+	}
+	return nil
 }
 
 // byteSize is a flag such as 512MiB.

@@ -184,22 +184,3 @@ func (k kafkaSink) Send(ctx context.Context, keys, values [][]byte) error {
 	}
 	return err
 }
-
-// period is a flag such as 2s or 30d.
-type period struct{ length *time.Duration }
-
-func (p period) Type() string { return "duration" }
-
-func (p period) String() string {
-	if day := 24 * time.Hour; *p.length >= day && *p.length%day == 0 {
-		return fmt.Sprintf("%dd", *p.length/day)
-	}
-	return p.length.String()
-}
-
-func (p period) Set(text string) (err error) {
-	if *p.length, err = parseDuration(text); err != nil || *p.length < 0 {
-		return errors.New("use a duration such as 500ms, 2s or 30d")
-	}
-	return nil
-}
