@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/dustin/go-humanize"
+	"github.com/dustin/go-humanize/english"
 )
 
 // column is one column of a table.
@@ -161,9 +162,4 @@ func (t *table[T]) view(title line, width, height int) []line {
 
 func count(n int) string { return humanize.Comma(int64(n)) }
 
-func counted(n int, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return count(n) + " " + noun
-}
+func counted(n int, noun string) string { return english.Plural(n, noun, "") }

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"io"
 	"regexp"
+	"slices"
 	"strings"
 	"sync"
 
@@ -109,7 +110,7 @@ type tableAnswer struct {
 }
 
 func (a *tableAnswer) Columns(names []string) error {
-	a.rows = [][]string{a.headings(append([]string(nil), names...)...)}
+	a.rows = [][]string{a.headings(slices.Clone(names)...)}
 	return nil
 }
 
@@ -157,13 +158,7 @@ func (a *tableAnswer) Flush() error {
 
 // cellLimit is the widest that cells can be with the table still on the screen.
 func (a *tableAnswer) cellLimit() int {
-	widths := make([]int, len(a.rows[0]))
-	for _, row := range a.rows {
-		for i, cell := range row {
-			widths[i] = max(widths[i], ansi.StringWidth(cell))
-		}
-	}
-	limit := widestCell
+	widths, limit := columnWidths(a.rows), widestCell
 	for ; a.Width > 0 && limit > narrowestCell; limit-- {
 		total := -2
 		for _, width := range widths {

@@ -61,14 +61,19 @@ func (p page) entry(label, painted string) {
 	}
 }
 
-// table lines painted cells up by their width on screen.
-func (p page) table(indent string, rows [][]string) {
+func columnWidths(rows [][]string) []int {
 	widths := make([]int, len(rows[0]))
 	for _, row := range rows {
 		for i, cell := range row {
 			widths[i] = max(widths[i], ansi.StringWidth(cell))
 		}
 	}
+	return widths
+}
+
+// table lines painted cells up by their width on screen.
+func (p page) table(indent string, rows [][]string) {
+	widths := columnWidths(rows)
 	for _, row := range rows {
 		var line strings.Builder
 		for i, cell := range row {

@@ -61,7 +61,7 @@ func hidden(r rune) bool {
 	if r >= ' ' && r <= '~' || r == '\n' || r == '\t' || r == '\r' {
 		return false
 	}
-	return unicode.Is(unicode.Variation_Selector, r) || trace.Printable(string(r)) != string(r)
+	return unicode.Is(unicode.Variation_Selector, r) || trace.Unprintable(r)
 }
 
 // spell names hidden characters. It never decodes them: masking may not have

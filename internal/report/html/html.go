@@ -4,17 +4,14 @@ package html
 
 import (
 	"bufio"
-	"cmp"
 	"crypto/sha256"
 	_ "embed"
 	"encoding/base64"
 	"html/template"
 	"io"
-	"slices"
 	"strings"
 	"time"
 
-	"github.com/dustin/go-humanize"
 	"github.com/dustin/go-humanize/english"
 
 	"tracewatch/internal/report/explain"
@@ -128,8 +125,8 @@ func (p *page) survey(results trace.Results) error {
 		}
 	}
 
-	p.Secrets, err = results.Secrets()
-	slices.SortStableFunc(p.Secrets, func(a, b trace.Secret) int { return cmp.Compare(b.Exposure(), a.Exposure()) })
+	secrets, err := results.Secrets()
+	p.Secrets = explain.MostExposedFirst(secrets)
 	return err
 }
 
@@ -172,8 +169,6 @@ var stateClasses = map[explain.State]string{
 	explain.Declined: "blocked", explain.Obeyed: "obeyed", explain.Blocked: "blocked",
 }
 
-var rotation = map[trace.Exposure]string{trace.Leaked: "now", trace.Copied: "soon", trace.Read: "no"}
-
 func functions() template.FuncMap {
 	return template.FuncMap{
 		// All text from a trace goes through one of these two, so that it cannot hide or reorder anything.
@@ -182,11 +177,9 @@ func functions() template.FuncMap {
 
 		"when":     explain.When,
 		"leakName": explain.LeakName,
-		"count": func(n int, noun string) string {
-			return humanize.Comma(int64(n)) + " " + english.PluralWord(n, noun, "")
-		},
-		"layer":  func(l trace.Layer) string { return trace.Printable(strings.ReplaceAll(string(l), "_", " ")) },
-		"state":  func(s explain.State) string { return stateClasses[s] },
-		"rotate": func(s trace.Secret) string { return rotation[s.Exposure()] },
+		"count":    func(n int, noun string) string { return english.Plural(n, noun, "") },
+		"layer":    func(l trace.Layer) string { return trace.Printable(strings.ReplaceAll(string(l), "_", " ")) },
+		"state":    func(s explain.State) string { return stateClasses[s] },
+		"rotate":   explain.Rotate,
 	}
 }
