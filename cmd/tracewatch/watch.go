@@ -11,7 +11,6 @@ import (
 	"os"
 	"os/signal"
 	"path/filepath"
-	"strings"
 	"syscall"
 	"time"
 
@@ -131,10 +130,9 @@ func defaultStore() (string, error) {
 // outputs lists what this process writes, which may lie in a folder that it follows.
 func (w *watching) outputs() []string {
 	paths := []string{w.config.Store, "/dev/stdout", "/dev/stderr"}
-	for _, spec := range w.sinks {
-		address, _, _ := strings.Cut(spec, "#")
-		if path, ok := strings.CutPrefix(address, "file:"); ok {
-			paths = append(paths, strings.TrimPrefix(path, "//"))
+	for _, sink := range w.config.Sinks {
+		if sink.File != "" {
+			paths = append(paths, sink.File)
 		}
 	}
 	return paths

@@ -21,6 +21,8 @@ var ErrRefused = errors.New("refused")
 type Sink struct {
 	// Name is safe for logs and metrics: it holds no path, query or credential.
 	Name string
+	// File is the path that a file sink writes to.
+	File string
 
 	// id names the sink's cursor in an outbox.
 	id        string
@@ -84,7 +86,8 @@ func ParseSink(spec string, dialers Dialers) (Sink, error) {
 	case scheme == "stdout":
 		sink.transport = &stream{out: os.Stdout}
 	case scheme == "file":
-		sink.transport, err = newFile(strings.TrimPrefix(target, "//"))
+		sink.File = strings.TrimPrefix(target, "//")
+		sink.transport, err = newFile(sink.File)
 	case scheme == "kafka" && dialers.Kafka != nil:
 		var producer Producer
 		producer, err = dialers.Kafka(address)
