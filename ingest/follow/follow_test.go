@@ -95,6 +95,24 @@ func TestRotationWhileDown(t *testing.T) {
 	}
 }
 
+func TestNamedFilesOfOneFolderAreEachFollowedThroughRotation(t *testing.T) {
+	tail := start(t, "{\"a\":1}\n")
+	write("agent2.jsonl", "{\"b\":1}\n")
+	named := []string{name, "agent2.jsonl"}
+	tail.follower = st.Must(follow.New(named, nil))
+	tail.expect(0, `1 {"a":1}`)
+	tail.expect(1, `1 {"b":1}`)
+	add("{\"a\":2}\n")
+	write("agent2.jsonl", "{\"b\":1}\n{\"b\":2}\n")
+	for _, path := range named {
+		st.Must(0, os.Rename(path, path+".1"))
+		write(path, "")
+	}
+	tail.follower, tail.streams = st.Must(follow.New(named, nil)), nil
+	tail.expect(1, `2 {"a":2}`)
+	tail.expect(3, `2 {"b":2}`)
+}
+
 func TestADeletedFileIsReadToItsEnd(t *testing.T) {
 	tail := start(t, "{\"a\":1}\n")
 	tail.expect(0, `1 {"a":1}`)
