@@ -24,8 +24,8 @@ import (
 )
 
 var (
-	benchFindings = flag.Int("findings", 10_000, "findings in a sink benchmark")
-	benchParcel   = flag.Int("parcel", 10, "findings that reach the outbox together")
+	benchFindings = flag.Int("findings", 4000, "findings in a sink benchmark")
+	benchParcel   = flag.Int("parcel", 1, "findings that reach the outbox together")
 )
 
 // BenchmarkSink times a sink from the outbox on: the findings of some leaks are

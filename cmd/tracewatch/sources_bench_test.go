@@ -186,8 +186,9 @@ func overGRPC(b *testing.B, address string) exporter {
 	}
 }
 
-// BenchmarkWatchOTLP times four clients that send as fast as they are answered,
-// from the first request until the last is acknowledged, and until it is analysed.
+// BenchmarkWatchOTLP sends half of -events, as spans wait twice as long. It times
+// four clients that send as fast as they are answered, from the first request until
+// the last is acknowledged, and until it is analysed.
 func BenchmarkWatchOTLP(b *testing.B) {
 	requests, load := asSpans(*benchEvents / 2)
 	for _, protocol := range []struct {
