@@ -11,7 +11,6 @@ import (
 	"os"
 	"os/signal"
 	"path/filepath"
-	"strings"
 	"syscall"
 	"time"
 
@@ -131,10 +130,9 @@ func defaultStore() (string, error) {
 // outputs lists what this process writes, which may lie in a folder that it follows.
 func (w *watching) outputs() []string {
 	paths := []string{w.config.Store, "/dev/stdout", "/dev/stderr"}
-	for _, spec := range w.sinks {
-		address, _, _ := strings.Cut(spec, "#")
-		if path, ok := strings.CutPrefix(address, "file:"); ok {
-			paths = append(paths, strings.TrimPrefix(path, "//"))
+	for _, sink := range w.config.Sinks {
+		if sink.File != "" {
+			paths = append(paths, sink.File)
 		}
 	}
 	return paths
@@ -183,23 +181,4 @@ func (k kafkaSink) Send(ctx context.Context, keys, values [][]byte) error {
 		return fmt.Errorf("%w: %w", feed.ErrRefused, err)
 	}
 	return err
-}
-
-// period is a flag such as 2s or 30d.
-type period struct{ length *time.Duration }
-
-func (p period) Type() string { return "duration" }
-
-func (p period) String() string {
-	if day := 24 * time.Hour; *p.length >= day && *p.length%day == 0 {
-		return fmt.Sprintf("%dd", *p.length/day)
-	}
-	return p.length.String()
-}
-
-func (p period) Set(text string) (err error) {
-	if *p.length, err = parseDuration(text); err != nil || *p.length < 0 {
-		return errors.New("use a duration such as 500ms, 2s or 30d")
-	}
-	return nil
 }
