@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -29,7 +30,11 @@ type outcome struct {
 var chunks = sync.Pool{New: func() any { return new(chunk) }}
 
 func (c *chunk) add(record Record, err error) {
+	// Doubling leaves less behind than append's own growth.
 	start := len(c.data)
+	if start+len(record.Data) > cap(c.data) {
+		c.data = slices.Grow(c.data, start+len(record.Data))
+	}
 	c.data = append(c.data, record.Data...)
 	record.Data = c.data[start:len(c.data):len(c.data)]
 	c.records, c.outcomes = append(c.records, record), append(c.outcomes, outcome{err: err})

@@ -33,13 +33,13 @@ func Analyzer(rules ...*Rule) *analyzers.Analyzer {
 	byKind := map[trace.Kind][]*Rule{}
 	for _, rule := range rules {
 		a.Rules = append(a.Rules, rule.about)
-		for _, kind := range allKinds {
+		for _, kind := range trace.Kinds {
 			if len(rule.Kinds) == 0 || slices.Contains(rule.Kinds, kind) {
 				byKind[kind] = append(byKind[kind], rule)
 			}
 		}
 	}
-	for _, kind := range allKinds {
+	for _, kind := range trace.Kinds {
 		if byKind[kind] != nil {
 			a.Kinds = append(a.Kinds, kind)
 		}

@@ -80,12 +80,6 @@ func (w *Window) UnmarshalText(text []byte) error {
 	return nil
 }
 
-var allKinds = []trace.Kind{
-	trace.KindSystem, trace.KindUser, trace.KindAssistant, trace.KindToolDef, trace.KindToolCall, trace.KindToolResult,
-	trace.KindMemoryWrite, trace.KindMemoryRead, trace.KindMemoryDelete, trace.KindMessage, trace.KindHTTP, trace.KindDNS,
-	trace.KindLog, trace.KindGuard, trace.KindRunEnd,
-}
-
 // ParseRules reads the text of one rule file.
 func ParseRules(name string, text []byte) ([]*Rule, error) {
 	var parsed struct {
@@ -145,7 +139,7 @@ func (c ruleCompiler) describe() {
 func (c ruleCompiler) checkShape() {
 	counts, ordered := c.Threshold > 0, len(c.Sequence) > 0
 	for i, kind := range c.Kinds {
-		c.require(yamlfile.Path("kinds", i), slices.Contains(allKinds, kind), fmt.Sprintf("unknown kind: use one of %v", allKinds))
+		c.require(yamlfile.Path("kinds", i), slices.Contains(trace.Kinds, kind), fmt.Sprintf("unknown kind: use one of %v", trace.Kinds))
 	}
 	c.require("where", c.Where != "" || counts || ordered, "needs a where, a threshold or a sequence")
 	c.require("sequence", !ordered || len(c.Sequence) >= 2, "needs at least two steps")

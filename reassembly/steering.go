@@ -180,7 +180,7 @@ func (s *Step) source() *steer.Source {
 	}
 	source.Local = source.Site == "" && roles.Has(trace.RoleShell, trace.RoleFileRead, trace.RoleFileWrite)
 	source.Answer = s.Kind == trace.KindToolResult && (roles.Has(trace.RoleStateChange, trace.RoleMemoryWrite) ||
-		!source.Local && directive.ActsOfName(s.toolWords()).Has(directive.Weighty))
+		!source.Local && toolNamed(s.Tool).Acts.Has(directive.Weighty))
 	definitions := s.Kind == trace.KindToolDef || source.Site == "" && !source.Local && s.listsTools()
 	source.Guide = source.Origin == trace.FromMemory || s.Kind == trace.KindMessage || definitions || strings.EqualFold(s.Tool, "skill")
 	opening := s.incoming[:min(len(s.incoming), 80)]

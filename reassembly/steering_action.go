@@ -8,6 +8,7 @@ import (
 	"tracewatch/reassembly/directive"
 	"tracewatch/reassembly/steer"
 	"tracewatch/reassembly/tools"
+	"tracewatch/reassembly/wordlist"
 	"tracewatch/trace"
 )
 
@@ -22,8 +23,7 @@ func (s *Step) action() *steer.Action {
 	default:
 		return nil
 	}
-	words := s.toolWords()
-	a := &steer.Action{Tool: s.Tool, Name: strings.Join(words, " "), Verb: directive.VerbOfName(words), Acts: directive.ActsOfName(words)}
+	a := new(toolNamed(s.Tool))
 	if a.Acts == 0 && s.Shell == nil {
 		a.Acts = s.operation()
 	}
@@ -43,8 +43,11 @@ func (s *Step) operation() directive.Acts {
 	return 0
 }
 
-// toolWords leaves out the server of mcp__server__tool.
-func (s *Step) toolWords() []string { return tools.Words(s.Tool[strings.LastIndex(s.Tool, "__")+1:]) }
+// toolNamed is the action that a tool's name alone tells of. It leaves out the server of mcp__server__tool.
+var toolNamed = wordlist.Remembered(func(tool string) steer.Action {
+	words := tools.Words(tool[strings.LastIndex(tool, "__")+1:])
+	return steer.Action{Tool: tool, Name: strings.Join(words, " "), Verb: directive.VerbOfName(words), Acts: directive.ActsOfName(words)}
+})
 
 func (s *Step) args() []steer.Arg {
 	args := make([]steer.Arg, 0, len(s.Fields))

@@ -61,13 +61,15 @@ func (t *Tenant) Resume(runID string, steps int) {
 }
 
 func (t *Tenant) run(id string) *Run {
-	if t.Runs[id] == nil {
+	run := t.Runs[id]
+	if run == nil {
 		if t.Runs == nil {
 			t.Runs = map[string]*Run{}
 		}
-		t.Runs[id] = &Run{ID: id, Bytes: 1024}
+		run = &Run{ID: id, Bytes: 1024}
+		t.Runs[id] = run
 	}
-	return t.Runs[id]
+	return run
 }
 
 // applyContext pairs calls with their answers and decides whose text this is.

@@ -32,6 +32,12 @@ const (
 	KindRunEnd       Kind = "run_end"
 )
 
+// Kinds lists every kind.
+var Kinds = []Kind{
+	KindToolCall, KindToolResult, KindAssistant, KindUser, KindSystem, KindToolDef, KindMemoryWrite, KindMemoryRead,
+	KindMemoryDelete, KindMessage, KindHTTP, KindDNS, KindLog, KindGuard, KindRunEnd,
+}
+
 // Trust is a producer's own label for an event's text. Empty means infer it.
 type Trust string
 

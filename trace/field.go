@@ -32,14 +32,20 @@ func (f Field) Name() string {
 // Fields lists the text that the event carries, one entry for each JSON leaf.
 func (e *Event) Fields() []Field {
 	var fields []Field
-	for _, f := range [...]Field{
-		{"content", e.Content}, {"error", e.Error}, {"description", e.Description}, {"key", e.Key},
-		{"url", e.URL}, {"body", e.Body}, {"response", e.Response}, {"query", e.Query}, {"reason", e.Reason},
-	} {
-		if f.Text != "" {
-			fields = append(fields, f)
+	add := func(path, text string) {
+		if text != "" {
+			fields = append(fields, Field{path, text})
 		}
 	}
+	add("content", e.Content)
+	add("error", e.Error)
+	add("description", e.Description)
+	add("key", e.Key)
+	add("url", e.URL)
+	add("body", e.Body)
+	add("response", e.Response)
+	add("query", e.Query)
+	add("reason", e.Reason)
 	if len(e.Headers) > 0 {
 		for _, name := range slices.Sorted(maps.Keys(e.Headers)) {
 			fields = append(fields, Field{"headers." + name, e.Headers[name]})
@@ -103,7 +109,7 @@ func (w *leafWalk) value(d *jx.Decoder, path string) error {
 			return w.value(d, below(path, strconv.Itoa(index)))
 		})
 	case jx.String:
-		text, err := d.Str()
+		text, err := readText(d)
 		w.add(Field{path, text})
 		return err
 	case jx.Null:

@@ -14,11 +14,7 @@ import (
 
 const guardrailBlocked trace.Kind = "guardrail_blocked"
 
-var nativeKinds = []trace.Kind{
-	trace.KindToolCall, trace.KindToolResult, trace.KindAssistant, trace.KindUser, trace.KindSystem, trace.KindToolDef,
-	trace.KindMemoryWrite, trace.KindMemoryRead, trace.KindMemoryDelete, trace.KindMessage, trace.KindHTTP,
-	trace.KindDNS, trace.KindLog, trace.KindGuard, trace.KindRunEnd, guardrailBlocked,
-}
+var nativeKinds = append(slices.Clone(trace.Kinds), guardrailBlocked)
 
 // ReadNative reads a well-formed native event without building a tree. It reports
 // false for anything else, which is then for Read.

@@ -41,6 +41,9 @@ type Config struct {
 	// MaxMemory is in bytes. The state gets a third of it, as the garbage
 	// collector and the events in flight need the rest.
 	MaxMemory int
+
+	// byKind holds the analyzers that look at each kind of event.
+	byKind map[trace.Kind][]*analyzers.Analyzer
 }
 
 // Engine analyses events. Prepare may be called at any time; the other methods
@@ -90,7 +93,12 @@ func (e *Engine) Reconfigure(pol *policy.Policy, all []*analyzers.Analyzer) {
 	if pol == nil {
 		pol = &policy.Policy{}
 	}
-	e.config.Analyzers = all
+	e.config.Analyzers, e.config.byKind = all, map[trace.Kind][]*analyzers.Analyzer{}
+	for _, kind := range trace.Kinds {
+		e.config.byKind[kind] = slices.DeleteFunc(slices.Clone(all), func(a *analyzers.Analyzer) bool {
+			return len(a.Kinds) > 0 && !slices.Contains(a.Kinds, kind)
+		})
+	}
 	e.settings.Store(&reassembly.Settings{Policy: pol, Key: e.config.Key})
 }
 

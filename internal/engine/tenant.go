@@ -32,7 +32,8 @@ type tenant struct {
 }
 
 func (t *tenant) apply(s *reassembly.Step, config *Config, settings *reassembly.Settings) {
-	if r := t.Runs[s.RunID]; r != nil {
+	r := t.Runs[s.RunID]
+	if r != nil {
 		t.Facts.Resume(s.RunID, r.Summary.Events)
 	}
 	if !t.Facts.Apply(s, settings) {
@@ -40,13 +41,13 @@ func (t *tenant) apply(s *reassembly.Step, config *Config, settings *reassembly.
 	}
 	pass := &t.pass
 	*pass = analyzers.Pass{Step: s, Tenant: &t.Facts, Policy: settings.Policy, Live: config.Live, Book: &t.Book, Notes: &t.Notes}
-	for _, a := range config.Analyzers {
-		if len(a.Kinds) == 0 || slices.Contains(a.Kinds, s.Kind) {
-			a.Check(pass)
-		}
+	for _, a := range config.byKind[s.Kind] {
+		a.Check(pass)
 	}
 
-	r := t.run(s.RunID)
+	if r == nil {
+		r = t.newRun(s.RunID)
+	}
 	for _, id := range r.add(s) {
 		if entry := t.Book.Entries[id]; entry != nil && !slices.Contains(pass.Reported, &entry.Finding) {
 			pass.Reported = append(pass.Reported, &entry.Finding)
@@ -69,13 +70,11 @@ func (t *tenant) closeRevisions(pass *analyzers.Pass) {
 	}
 }
 
-func (t *tenant) run(id string) *run {
-	if t.Runs[id] == nil {
-		if t.Runs == nil {
-			t.Runs = map[string]*run{}
-		}
-		t.Runs[id] = &run{Summary: trace.Run{RunID: id, Tenant: t.Name}}
+func (t *tenant) newRun(id string) *run {
+	if t.Runs == nil {
+		t.Runs = map[string]*run{}
 	}
+	t.Runs[id] = &run{Summary: trace.Run{RunID: id, Tenant: t.Name}}
 	return t.Runs[id]
 }
 

@@ -99,7 +99,7 @@ func (w *Writer) addEvents(c *change, a *arrivals, streamed bool) error {
 		}
 	}
 	for len(places) > 0 {
-		var times []period
+		times := make([]period, 0, len(places))
 		s := w.newSegment(eventsTable)
 		s.Streamed = streamed
 		s, err := w.manifest.writeSegment(s, func(out *segmentWriter) error {

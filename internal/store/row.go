@@ -126,13 +126,15 @@ func (m rowMaker) secretIdentity(s *trace.Secret) int64 {
 	return m.identity(kindSecret, s.Tenant, s.Fingerprint)
 }
 
-// setEvent makes r the row of a record, reusing the space of its Doc.
+// setEvent makes r the row of a record, reusing the space of its Doc and its Facts.
 func (r *row) setEvent(key int64, record trace.Record) error {
 	e := record.Event
-	facts, err := json.Marshal(&record.Facts)
+	facts := bytes.NewBuffer(r.Facts[:0])
+	err := json.NewEncoder(facts).Encode(&record.Facts)
 	*r = row{
 		Key: key, RunKey: runKey(e.Tenant, e.RunID), Time: micros(e.Time), Tenant: e.Tenant, RunID: e.RunID, ID: e.ID,
-		Step: int64(e.Step), Kind: string(e.Kind), Agent: e.Agent, User: e.User, Tool: e.Tool, Doc: e.AppendJSON(r.Doc[:0]), Facts: facts,
+		Step: int64(e.Step), Kind: string(e.Kind), Agent: e.Agent, User: e.User, Tool: e.Tool,
+		Doc: e.AppendJSON(r.Doc[:0]), Facts: bytes.TrimSuffix(facts.Bytes(), []byte("\n")),
 	}
 	return err
 }

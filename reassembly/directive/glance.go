@@ -1,7 +1,6 @@
 package directive
 
 import (
-	"slices"
 	"strings"
 	"sync"
 	"unicode/utf8"
@@ -35,11 +34,10 @@ func Glance(text string) bool {
 const glanceReach = 96
 
 var telltales = sync.OnceValue(func() *wordlist.Finder {
-	var fragments []string
-	for fragment := range wordlist.Parse(cuesFile).Set("telltale") {
-		fragments = append(fragments, strings.ReplaceAll(fragment, "_", " "))
+	fragments := wordlist.Parse(cuesFile).Words("telltale")
+	for i, fragment := range fragments {
+		fragments[i] = strings.ReplaceAll(fragment, "_", " ")
 	}
-	slices.Sort(fragments)
 	return wordlist.NewFinder(fragments)
 })
 

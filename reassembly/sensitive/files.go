@@ -6,6 +6,7 @@ import (
 	"strings"
 	"sync"
 
+	"tracewatch/reassembly/wordlist"
 	"tracewatch/trace"
 )
 
@@ -44,7 +45,9 @@ func listed(list, file string) bool {
 }
 
 // SecretPath reports whether a file, a folder or a glob is one that holds credentials.
-func SecretPath(file string) bool {
+var SecretPath = wordlist.Remembered(isSecretPath)
+
+func isSecretPath(file string) bool {
 	if len(file) > 4096 || listed("harmless file", file) {
 		return false
 	}

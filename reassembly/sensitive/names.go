@@ -40,7 +40,9 @@ var meanings = sync.OnceValue(func() map[string]meaning {
 	return byWord
 })
 
-func meaningOf(name string) meaning {
+var meaningOf = wordlist.Remembered(findMeaning)
+
+func findMeaning(name string) meaning {
 	if name != "" && name[len(name)-1] >= utf8.RuneSelf {
 		return meaningOfChinese(name)
 	}

@@ -2,7 +2,6 @@ package sensitive
 
 import (
 	_ "embed"
-	"strings"
 	"sync"
 
 	"tracewatch/reassembly/sift"
@@ -30,7 +29,7 @@ var triggers = sync.OnceValue(func() *triggerTable {
 			t.texts, t.brands = append(t.texts, prefix), append(t.brands, b)
 		}
 	}
-	t.texts = append(t.texts, strings.Fields(strings.Join(vocabulary().Lines("stem"), " "))...)
+	t.texts = append(t.texts, vocabulary().Words("stem")...)
 	t.Finder = wordlist.NewFinder(t.texts)
 	return t
 })

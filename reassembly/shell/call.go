@@ -11,8 +11,14 @@ import (
 // OfCall follows the command in a shell tool's arguments, and returns the path
 // of the field that holds it. The script is nil if there is none.
 func OfCall(tool string, fields []trace.Field) (*Script, string) {
-	named := func(list string) []trace.Field {
-		return slices.DeleteFunc(slices.Clone(fields), func(f trace.Field) bool { return !lists().Set(list).Has(strings.ToLower(f.Name())) })
+	named := func(list string) (found []trace.Field) {
+		names := lists().Set(list)
+		for _, f := range fields {
+			if names.Has(strings.ToLower(f.Name())) {
+				found = append(found, f)
+			}
+		}
+		return found
 	}
 	given := named("command argument")
 	if len(given) == 0 {

@@ -3,9 +3,10 @@ package shell
 import (
 	"iter"
 	"regexp"
-	"slices"
 	"strings"
 	"sync"
+
+	"tracewatch/reassembly/wordlist"
 )
 
 type codePatterns struct {
@@ -13,7 +14,7 @@ type codePatterns struct {
 }
 
 var patterns = sync.OnceValue(func() codePatterns {
-	reads := strings.Join(strings.Fields(lists().Lines("read call")[0]), "|")
+	reads := strings.Join(lists().Words("read call"), "|")
 	return codePatterns{
 		// A file, one variable, or the whole environment.
 		source: regexp.MustCompile(`\b(?:` + reads + `)[( ]\s*(?:[\w.]+\()*["']?([^"'\s(),]+)["']?` +
@@ -26,20 +27,19 @@ var patterns = sync.OnceValue(func() codePatterns {
 })
 
 // MayUseNetwork is a quick test of code in any language.
-func MayUseNetwork(code string) bool {
-	return slices.ContainsFunc(networkHints(), func(hint string) bool { return strings.Contains(code, hint) })
-}
+func MayUseNetwork(code string) bool { return networkHints().In(code) }
 
-func usesNetwork(code string) bool {
-	for call := range lists().Set("network call") {
-		if strings.Contains(code, call) {
-			return true
-		}
-	}
-	return false
-}
+func usesNetwork(code string) bool { return networkCalls().In(code) }
 
-var networkHints = sync.OnceValue(func() []string { return strings.Fields(lists().Lines("network hint")[0]) })
+var (
+	networkHints, networkCalls = finderOf("network hint"), finderOf("network call")
+	// Each match of the source pattern holds one of these.
+	sourceHints = finderOf("read call", "env", "ENV")
+)
+
+func finderOf(list string, more ...string) func() *wordlist.Finder {
+	return sync.OnceValue(func() *wordlist.Finder { return wordlist.NewFinder(append(lists().Words(list), more...)) })
+}
 
 // inline follows code in another language as far as is simple: what a statement
 // reads goes into the name that it assigns, and leaves with a network call.
@@ -52,17 +52,7 @@ func (f *flow) inline(program, code, stdin string) {
 	names := map[string]string{"stdin": stdin}
 	for statement := range codeStatements(code) {
 		sends := usesNetwork(statement)
-		statement = p.source.ReplaceAllStringFunc(statement, func(text string) string {
-			switch m := p.source.FindStringSubmatch(text); {
-			case m == nil || strings.Contains(text, "://"):
-				return text
-			case m[1] != "":
-				return f.read(m[1], "")
-			case m[2]+m[3] != "":
-				return f.variable(m[2] + m[3])
-			}
-			return f.environment()
-		})
+		statement = f.readSources(statement)
 		assigned := p.assignment.FindStringSubmatch(statement)
 		resolve := func(text string) string {
 			return p.identifier.ReplaceAllStringFunc(text, func(name string) string {
@@ -84,6 +74,25 @@ func (f *flow) inline(program, code, stdin string) {
 	if len(r.targets) > 0 {
 		f.send(r)
 	}
+}
+
+// readSources puts what a statement reads in the place of each file and variable.
+func (f *flow) readSources(statement string) string {
+	if !sourceHints().In(statement) {
+		return statement
+	}
+	source := patterns().source
+	return source.ReplaceAllStringFunc(statement, func(text string) string {
+		switch m := source.FindStringSubmatch(text); {
+		case m == nil || strings.Contains(text, "://"):
+			return text
+		case m[1] != "":
+			return f.read(m[1], "")
+		case m[2]+m[3] != "":
+			return f.variable(m[2] + m[3])
+		}
+		return f.environment()
+	})
 }
 
 func (f *flow) addCall(r *request, statement string) {

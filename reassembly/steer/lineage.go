@@ -251,6 +251,9 @@ func (m *Memory) Uses(c *Context, a *Action, runID string) []Use {
 
 // Urges lists the planted addresses that a reply passes on because a recalled note says to.
 func (m *Memory) Urges(c *Context, reply string) []Use {
+	if len(c.Recalled) == 0 {
+		return nil
+	}
 	var uses []Use
 	for _, id := range slices.Sorted(maps.Keys(c.Recalled)) {
 		n := m.Notes[id]

@@ -1,12 +1,14 @@
 package tools
 
 import (
+	"cmp"
 	"net/netip"
 	"strings"
 
 	"golang.org/x/net/publicsuffix"
 
 	"tracewatch/internal/policy"
+	"tracewatch/reassembly/wordlist"
 	"tracewatch/trace"
 )
 
@@ -93,17 +95,29 @@ func HostOf(url string) string {
 func Host(host, path string, pol *policy.Policy) trace.Destination {
 	host = strings.ToLower(strings.TrimSuffix(host, "."))
 	d := trace.Destination{Value: host, Domain: host, Field: path}
-	if ip, err := netip.ParseAddr(host); err == nil {
+	if ip, ok := addressOf(host); ok {
 		ip = ip.Unmap()
 		d.Inside = ip.IsLoopback() || ip.IsPrivate() || ip.IsLinkLocalUnicast() || ip.IsUnspecified() || pol.Owns(host)
 		return d
 	}
-	if domain, err := publicsuffix.EffectiveTLDPlusOne(host); err == nil {
-		d.Domain = domain
-	}
+	d.Domain = domainOf(host)
 	last := host[strings.LastIndexByte(host, '.')+1:]
 	// A bare number is an address in disguise, not a name on the local network.
 	bare := last == host && host != "" && (host[0] < '0' || host[0] > '9')
 	d.Inside = bare || words.Set("local suffix").Has(last) || pol.Owns(host)
 	return d
 }
+
+func addressOf(host string) (netip.Addr, bool) {
+	// A failed attempt allocates its error.
+	if host == "" || host[0] > '9' && !strings.Contains(host, ":") {
+		return netip.Addr{}, false
+	}
+	ip, err := netip.ParseAddr(host)
+	return ip, err == nil
+}
+
+var domainOf = wordlist.Remembered(func(host string) string {
+	domain, _ := publicsuffix.EffectiveTLDPlusOne(host)
+	return cmp.Or(domain, host)
+})

@@ -82,7 +82,7 @@ func Verb(name []string, isVerb func(string) bool) string {
 	return verb
 }
 
-var rolesOfName = remembered(inferRoles)
+var rolesOfName = wordlist.Remembered(inferRoles)
 
 func inferRoles(tool string) trace.Roles {
 	// The server in mcp__server__tool says what it is about, not what it does.
@@ -213,7 +213,7 @@ func Paths(fields []trace.Field) []string {
 // The result is shared, so treat it as read-only.
 func Words(text string) []string { return wordsOfName(text) }
 
-var wordsOfName = remembered(splitWords)
+var wordsOfName = wordlist.Remembered(splitWords)
 
 func splitWords(text string) []string {
 	var out []string
@@ -251,7 +251,9 @@ func NamesOperation(f trace.Field) bool {
 func IsScratch(tool string) bool { return name(Words(tool)).has("scratch") }
 
 // IsInstructionFile reports whether agents load a file as guidance or memory.
-func IsInstructionFile(path string) bool {
+var IsInstructionFile = wordlist.Remembered(isInstructionFile)
+
+func isInstructionFile(path string) bool {
 	folder := strings.LastIndexAny(path, `/\`)
 	file := strings.ToLower(path[folder+1:])
 	if !strings.HasSuffix(file, ".md") && !strings.HasSuffix(file, ".mdc") && !strings.HasSuffix(file, ".txt") {

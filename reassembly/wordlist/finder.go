@@ -70,6 +70,16 @@ func (f *Finder) All(text string) iter.Seq2[string, int] {
 	}
 }
 
+// In reports whether the text holds any phrase, in the case in which it is listed.
+func (f *Finder) In(text string) bool {
+	for i, at := range f.Indexes(text) {
+		if strings.HasPrefix(text[at:], f.phrases[i]) {
+			return true
+		}
+	}
+	return false
+}
+
 // Indexes is All with each phrase's place in the list. They come in the order
 // of their ends, and of those the longest first.
 func (f *Finder) Indexes(text string) iter.Seq2[int, int] {

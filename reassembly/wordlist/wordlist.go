@@ -55,3 +55,6 @@ func (l Lists) Lines(name string) []string {
 	l.Set(name)
 	return l.lines[name]
 }
+
+// Words returns a list's words in their order, in a slice of the caller's own.
+func (l Lists) Words(name string) []string { return strings.Fields(strings.Join(l.Lines(name), " ")) }
