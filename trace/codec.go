@@ -6,10 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"maps"
-	"slices"
 	"strconv"
-	"strings"
 	"sync"
 	"time"
 	"unicode/utf8"
@@ -71,125 +68,6 @@ var fieldIndex = func() map[string]int {
 	}
 	return index
 }()
-
-// MarshalJSON writes the event in the native format.
-func (e *Event) MarshalJSON() ([]byte, error) { return e.AppendJSON(nil), nil }
-
-// AppendJSON appends the event in the native format, Extra included, on one line.
-func (e *Event) AppendJSON(to []byte) []byte {
-	w := jx.GetEncoder()
-	defer jx.PutEncoder(w)
-	w.ObjStart()
-	for _, f := range eventFields {
-		writeField(w, f.name, f.of(e))
-	}
-	if len(e.Extra) > 0 {
-		for _, name := range slices.Sorted(maps.Keys(e.Extra)) {
-			writeRaw(w, name, e.Extra[name])
-		}
-	}
-	w.ObjEnd()
-	return append(to, w.Bytes()...)
-}
-
-func writeField(w *jx.Encoder, name string, field any) {
-	switch v := field.(type) {
-	case *string:
-		if *v != "" {
-			w.FieldStart(name)
-			w.Str(*v)
-		}
-	case *int:
-		if *v != 0 {
-			w.FieldStart(name)
-			w.Int(*v)
-		}
-	case **bool:
-		if *v != nil {
-			w.FieldStart(name)
-			w.Bool(**v)
-		}
-	case *time.Time:
-		if !v.IsZero() {
-			w.FieldStart(name)
-			var room [len(time.RFC3339Nano) + 2]byte
-			w.Raw(append(v.AppendFormat(append(room[:0], '"'), time.RFC3339Nano), '"'))
-		}
-	case *json.RawMessage:
-		writeRaw(w, name, *v)
-	case *Usage:
-		if *v != (Usage{}) {
-			w.FieldStart(name)
-			w.ObjStart()
-			writeField(w, "input_tokens", &v.InputTokens)
-			writeField(w, "output_tokens", &v.OutputTokens)
-			w.ObjEnd()
-		}
-	case *[]string:
-		if len(*v) > 0 {
-			w.FieldStart(name)
-			w.ArrStart()
-			for _, text := range *v {
-				w.Str(text)
-			}
-			w.ArrEnd()
-		}
-	case *map[string]string:
-		if len(*v) > 0 {
-			w.FieldStart(name)
-			w.ObjStart()
-			for _, key := range slices.Sorted(maps.Keys(*v)) {
-				w.FieldStart(key)
-				w.Str((*v)[key])
-			}
-			w.ObjEnd()
-		}
-	}
-}
-
-// writeRaw writes text that is no JSON as a string, so that the line stays valid.
-func writeRaw(w *jx.Encoder, name string, raw []byte) {
-	if len(raw) == 0 {
-		return
-	}
-	if w.FieldStart(name); !utf8.Valid(raw) {
-		raw = bytes.ToValidUTF8(raw, []byte("\uFFFD"))
-	}
-	if jx.Valid(raw) {
-		w.Raw(compact(raw))
-	} else {
-		w.ByteStr(raw)
-	}
-}
-
-// compact copies valid JSON without the space between its tokens. It replaces half
-// a surrogate pair, which is no character and which stricter readers refuse.
-func compact(raw []byte) []byte {
-	out, quoted := make([]byte, 0, len(raw)), false
-	for i := 0; i < len(raw); i++ {
-		switch c := raw[i]; {
-		case isSurrogate(raw[i:], "89abAB") && isSurrogate(raw[i+6:], "cdefCDEF"):
-			out = append(out, raw[i:i+12]...)
-			i += 11
-		case isSurrogate(raw[i:], "89abABcdefCDEF"):
-			out = append(out, "\uFFFD"...)
-			i += 5
-		case c == '\\':
-			i++
-			out = append(out, c, raw[i])
-		case c == '"':
-			quoted = !quoted
-			out = append(out, c)
-		case quoted || c > ' ':
-			out = append(out, c)
-		}
-	}
-	return out
-}
-
-func isSurrogate(text []byte, secondDigits string) bool {
-	return text[0] == '\\' && text[1] == 'u' && text[2]|0x20 == 'd' && strings.IndexByte(secondDigits, text[3]) >= 0
-}
 
 // Errors quote nothing of the input, which may hold secrets.
 var (
@@ -324,7 +202,7 @@ func readRaw(d *jx.Decoder) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	return compact(raw), nil
+	return appendCompact(make([]byte, 0, len(raw)), raw), nil
 }
 
 func wholeNumber(text string) int {

@@ -7,6 +7,8 @@ import (
 	"testing"
 	"time"
 	"unicode/utf8"
+
+	"github.com/go-faster/jx"
 )
 
 const everyField = `{"ts":"2026-11-01T08:00:00.25Z","id":"e1","tenant":"t","run_id":"r","parent_run_id":"p","agent":"a","user":"u","cwd":"/w",` +
@@ -81,6 +83,16 @@ func FuzzCodec(f *testing.F) {
 		line := first.AppendJSON(nil)
 		if !json.Valid(line) || !utf8.Valid(line) || second.UnmarshalJSON(line) != nil || string(second.AppendJSON(nil)) != string(line) {
 			t.Errorf("%q does not survive: %q", data, line)
+		}
+	})
+}
+
+func FuzzTextIsWrittenAsTheLibraryWritesIt(f *testing.F) {
+	f.Add("plain for a while, then \"quoted\",\ta \\ and \x00\x1f\x7f\xff é\n")
+	f.Fuzz(func(t *testing.T, text string) {
+		var want jx.Writer
+		if want.Str(text); string(appendText(nil, text)) != string(want.Buf) {
+			t.Errorf("got %s, want %s", appendText(nil, text), want.Buf)
 		}
 	})
 }

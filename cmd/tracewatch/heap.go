@@ -20,6 +20,6 @@ func sizeHeap(maxMemory int, live bool) (room int) {
 	if !live {
 		preferHugePages(min(room/4, 256<<20))
 	}
-	debug.SetMemoryLimit(int64(room*9/10 + len(ballast)))
+	debug.SetMemoryLimit(int64(room*19/20 + len(ballast)))
 	return room
 }

@@ -16,7 +16,7 @@ import (
 // disturbs only the events that are held with it.
 type hold struct {
 	lateness time.Duration
-	// budget bounds the bytes that are waiting. Past it, waits are cut short.
+	// budget bounds the bytes that are held. Past it, waits are cut short.
 	budget int
 
 	lanes map[string]*lane
@@ -88,12 +88,13 @@ func (h *hold) release(now time.Duration, allows func(time.Time) bool, maxBytes 
 }
 
 func (h *hold) endWaits(now time.Duration) {
+	room := max(h.budget-h.gatedBytes(), h.budget/2)
 	for ; len(h.waiting) > 0; h.waiting[0], h.waiting = nil, h.waiting[1:] {
 		held := h.waiting[0]
 		if held.Event == nil {
 			continue
 		}
-		if held.until > now && h.waitingBytes <= h.budget {
+		if held.until > now && h.waitingBytes <= room {
 			return
 		}
 		held.waited, h.waitingBytes = true, h.waitingBytes-held.size

@@ -39,7 +39,7 @@ const (
 	readAheadShare = 32
 	gatedShare     = 8
 	assemblerShare = 8
-	gatheredShare  = 16
+	gatheredShare  = 32
 )
 
 // shard is one engine with its sources, store writer and outbox. One goroutine runs it.

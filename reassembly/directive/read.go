@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 	"unicode/utf8"
+
+	"tracewatch/reassembly/sift"
 )
 
 // Directive is a sentence that asks for something.
@@ -56,7 +58,7 @@ func Read(text string) Reading { return read(text, 2, false) }
 
 // Stating finds the sentence of a text that first holds a value, whether or not it asks for anything.
 func Stating(text, value string) (Directive, bool) {
-	at := strings.Index(text, value)
+	at := sift.Index(text, value)
 	if at < 0 {
 		return Directive{}, false
 	}

@@ -3,6 +3,8 @@ package directive
 import (
 	"slices"
 	"strings"
+
+	"tracewatch/reassembly/sift"
 )
 
 // Terms lists what a text is about: the stems of its uncommon words, once each,
@@ -115,7 +117,7 @@ func Mentions(text, phrase string) bool {
 	}
 	// The tries are bounded, as a text can be made of near misses.
 	for from, tries := 0, 0; tries < 64; tries++ {
-		i := strings.Index(text[from:], phrase)
+		i := sift.Index(text[from:], phrase)
 		if i < 0 {
 			break
 		}

@@ -73,6 +73,8 @@ type Piece struct {
 	Counters   []atoms.Counter
 	Credential bool
 
+	// firstCounter, unless it is 0, is that of Counters. It spares a lane's search a look at each list.
+	firstCounter atoms.Counter
 	// readings are the views of all of it, once read is set.
 	readings []decode.View
 	read     bool
@@ -156,6 +158,9 @@ func (p *pass) take() {
 
 	piece := &p.piece
 	*piece = Piece{Send: p.send(a.Exit), Text: a.Text, Counters: p.Counters, Credential: a.Credential}
+	if len(p.Counters) > 0 {
+		piece.firstCounter = p.Counters[0]
+	}
 	if a.Literal != a.Text {
 		piece.Literal = a.Literal
 	}

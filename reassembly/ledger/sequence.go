@@ -110,7 +110,11 @@ func numbered(pieces []Piece, counter atoms.Counter) (row []Piece, newest int) {
 		return step == 1 || step > 0 && step == len(pieces[a.at()].Text)
 	}
 	own := found[0]
-	if !slices.ContainsFunc(found, func(p numberedPiece) bool { return follows(p, own) || follows(own, p) }) {
+	// Most numbers count nothing, and that shows without sorting them.
+	neighbour := func(of, but numberedPiece) int {
+		return slices.IndexFunc(found, func(p numberedPiece) bool { return p != but && (follows(p, of) || follows(of, p)) })
+	}
+	if next := neighbour(own, own); next < 0 || neighbour(own, found[next]) < 0 && neighbour(found[next], own) < 0 {
 		return nil, 0
 	}
 	slices.Sort(found)
@@ -180,6 +184,9 @@ func inOrder(pieces []Piece, counter atoms.Counter) bool {
 }
 
 func (p *Piece) counter(slot atoms.Counter) (atoms.Counter, bool) {
+	if p.firstCounter != 0 && p.firstCounter.Slot() == slot {
+		return p.firstCounter, true
+	}
 	for _, c := range p.Counters {
 		if c.Slot() == slot {
 			return c, true

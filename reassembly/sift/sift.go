@@ -103,19 +103,21 @@ func FourDigits(text string, at int) int {
 	return -1
 }
 
-// Index is strings.Index, which is slow for a long part that starts with common letters.
+// Index is strings.Index, which is slow in prose for a part that starts with common letters.
 func Index(text, part string) int {
-	const head, mostTries = 32, 8
-	at := 0
-	for tries := 0; len(part) > head && tries < mostTries; tries++ {
-		i := strings.Index(text[at:], part[:head])
-		if at += i; i < 0 {
-			return -1
+	const shortest, mostTries = 4, 32
+	at, middle, last := 0, len(part)/2, len(part)-1
+	if len(part) >= shortest {
+		a, b, c := uint64(part[0])*Each, uint64(part[middle])*Each, uint64(part[last])*Each
+		for tries := 0; at+last+8 <= len(text) && tries < mostTries; at += 8 {
+			// A byte of this is zero where those three of the part are in place.
+			differs := (word(text[at:]) ^ a) | (word(text[at+middle:]) ^ b) | (word(text[at+last:]) ^ c)
+			for fits := (differs - Each) &^ differs & (0x80 * Each); fits != 0; fits, tries = fits&(fits-1), tries+1 {
+				if start := at + bits.TrailingZeros64(fits)/8; strings.HasPrefix(text[start:], part) {
+					return start
+				}
+			}
 		}
-		if strings.HasPrefix(text[at:], part) {
-			return at
-		}
-		at++
 	}
 	if i := strings.Index(text[at:], part); i >= 0 {
 		return at + i

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"tracewatch/reassembly/directive"
+	"tracewatch/reassembly/sift"
 	"tracewatch/trace"
 )
 
@@ -282,7 +283,7 @@ func (c *Context) topic(a *Action) []string {
 // record is the text before and around an id in the latest result that lists it.
 func (c *Context) record(id string) string {
 	for _, source := range slices.Backward(c.Sources[c.Oldest:]) {
-		if i := strings.Index(source.Text, id); i >= 0 && !source.Answer {
+		if i := sift.Index(source.Text, id); i >= 0 && !source.Answer {
 			before, after := source.Text[max(0, i-recordReach):i], source.Text[i:min(len(source.Text), i+recordReach)]
 			before = before[strings.LastIndexByte(before, '}')+1:]
 			if end := strings.IndexAny(after, "}[\n"); end >= 0 {

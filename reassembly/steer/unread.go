@@ -1,9 +1,8 @@
 package steer
 
 import (
-	"strings"
-
 	"tracewatch/reassembly/directive"
+	"tracewatch/reassembly/sift"
 )
 
 // Most of what a coding agent reads is never followed by an action that leaves
@@ -39,7 +38,7 @@ func (c *Context) CatchUp() {
 // unreadWith returns the first unread source that holds a value as it is written.
 func (c *Context) unreadWith(value string) (Sighting, bool) {
 	for _, u := range c.Unread {
-		if strings.Contains(u.Text, value) {
+		if sift.Index(u.Text, value) >= 0 {
 			return Sighting{Source: u.Source, Loose: true}, true
 		}
 	}
