@@ -1,6 +1,7 @@
 package ledger
 
 import (
+	"cmp"
 	"encoding/base32"
 	"encoding/base64"
 	"encoding/hex"
@@ -15,6 +16,8 @@ const (
 	nearGram, farGram = 4, 6
 	// Only this many places that share a gram are compared, the latest first.
 	maxCollisions = 64
+	// Text that many secrets share is credited to this many of them.
+	maxShared = 8
 	// Of a longer secret, only this much is indexed in encoded forms.
 	maxEncoded = 256
 	// Of one that came in a flood, only this much is indexed at all.
@@ -167,41 +170,66 @@ func (x *index) probe(found []match, text []byte, least int) []match {
 		return found
 	}
 	var gram uint64
+	// A stretch that many secrets share is skipped. A match that outlasts it is found at its end.
+	resume := -1
 	for i, c := range text {
 		gram = gram<<8 | uint64(c)
 		next := x.heads[x.bucket(gram)]
-		if next == 0 || i+1 < x.gram {
+		if next == 0 || i+1 < x.gram || i < resume {
 			continue
 		}
-		start := i + 1 - x.gram
+		start, before, resumed := i+1-x.gram, len(found), i == resume
 		for tries := 0; next != 0 && tries < maxCollisions; tries++ {
 			p := x.postings[next-1]
 			next = p.next
-			f, at := x.forms[p.form], int(p.at)
-			if f.text[at:at+x.gram] != string(text[start:i+1]) {
-				continue
-			}
-			if m, ok := x.extend(f, text, start, at); ok && m.end-m.start >= least {
-				found = append(found, m)
+			m := match{form: x.forms[p.form], start: start, end: i + 1, at: int(p.at)}
+			if m.text[m.at:m.at+x.gram] == string(text[start:i+1]) && (resumed || !x.continues(m, text)) {
+				found = append(found, m.grownForward(text))
 			}
 		}
+		if here := found[before:]; len(here) > maxShared {
+			slices.SortFunc(here, func(a, b match) int {
+				return cmp.Or(b.end-a.end, cmp.Compare(b.secret.Bits, a.secret.Bits), b.secret.ID-a.secret.ID, a.at-b.at)
+			})
+			found, resume = found[:before+maxShared], here[maxShared-1].end
+		}
+		kept := found[:before]
+		for _, m := range found[before:] {
+			if m = m.grownBack(text); m.end-m.start >= least && (!resumed || !slices.Contains(kept[max(0, before-maxCollisions):], m)) {
+				kept = append(kept, m)
+			}
+		}
+		found = kept
 	}
 	return found
 }
 
-// extend reports false if the gram before this one has found the same match.
-func (x *index) extend(f *form, text []byte, start, at int) (match, bool) {
-	m := match{form: f, start: start, end: start + x.gram, at: at}
-	for m.start > 0 && m.at > 0 && text[m.start-1] == f.text[m.at-1] {
-		if x.gram != farGram || f.covers(m.at-1, m.at-1+x.gram).Start >= f.secret.Prefix {
-			return m, false
-		}
-		m.start, m.at = m.start-1, m.at-1
-	}
-	for rest := f.text[at+x.gram:]; rest != "" && m.end < len(text) && text[m.end] == rest[0]; rest = rest[1:] {
+// continues reports whether the gram before this one has found the same match.
+func (x *index) continues(m match, text []byte) bool {
+	return m.start > 0 && m.at > 0 && text[m.start-1] == m.text[m.at-1] &&
+		(x.gram != farGram || m.covers(m.at-1, m.at-1+x.gram).Start >= m.secret.Prefix)
+}
+
+func (m match) grownForward(text []byte) match {
+	for rest := m.text[m.at+m.end-m.start:]; rest != "" && m.end < len(text) && text[m.end] == rest[0]; rest = rest[1:] {
 		m.end++
 	}
-	return m, true
+	return m
+}
+
+func (m match) grownBack(text []byte) match {
+	for first := max(0, m.start-2*maxEncoded); m.start > first && m.at > 0 && text[m.start-1] == m.text[m.at-1]; {
+		m.start, m.at = m.start-1, m.at-1
+	}
+	return m
+}
+
+// empty keeps the index's memory for its next secrets.
+func (x *index) empty() {
+	if x != nil {
+		x.secrets, x.forms, x.postings = 0, x.forms[:0], x.postings[:0]
+		clear(x.heads)
+	}
 }
 
 // nearIndex and the far one are built when something is first probed.

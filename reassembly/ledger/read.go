@@ -5,6 +5,7 @@ import (
 
 	"tracewatch/reassembly/decode"
 	"tracewatch/reassembly/sensitive"
+	"tracewatch/trace"
 )
 
 const (
@@ -87,15 +88,19 @@ func (st *stream) joins(first, last int) bool {
 // withoutShadows drops what a whole secret shares with others, as two tokens of
 // one issuer share much.
 func withoutShadows(hits []hit) []hit {
-	const most = 64
-	var wholes []hit
+	var wholes []trace.Range
 	for _, h := range hits {
-		if len(wholes) < most && h.secret.whole(h.part()) {
-			wholes = append(wholes, h)
+		if h.secret.whole(h.part()) {
+			wholes = append(wholes, trace.Range{Start: h.from, End: h.to})
 		}
 	}
+	slices.SortFunc(wholes, func(a, b trace.Range) int { return a.Start - b.Start })
+	for i := 1; i < len(wholes); i++ {
+		wholes[i].End = max(wholes[i].End, wholes[i-1].End)
+	}
 	return slices.DeleteFunc(hits, func(h hit) bool {
-		return !h.secret.whole(h.part()) && slices.ContainsFunc(wholes, func(w hit) bool { return w.from <= h.from && h.to <= w.to })
+		after, _ := slices.BinarySearchFunc(wholes, h.from+1, func(w trace.Range, start int) int { return w.Start - start })
+		return after > 0 && h.to <= wholes[after-1].End && !h.secret.whole(h.part())
 	})
 }
 

@@ -170,12 +170,14 @@ func (l *Ledger) admit(s *Secret) {
 }
 
 func (l *Ledger) bringNear(s *Secret) {
-	if slices.Contains(l.Near, s.ID) {
+	// One that has left whole would be the first to go again.
+	if slices.Contains(l.Near, s.ID) || len(l.Secrets) > maxNear && s.complete() {
 		return
 	}
 	if len(l.Near) == maxNear {
 		slices.SortFunc(l.Near, func(a, b int) int { return cheaperSecret(l.secret(a), l.secret(b)) })
-		l.Near, l.near = slices.Delete(l.Near, 0, maxNear/2), nil
+		l.Near = slices.Delete(l.Near, 0, maxNear/2)
+		l.near.empty()
 	}
 	l.Near = append(l.Near, s.ID)
 }
