@@ -136,11 +136,7 @@ func (s *Step) channelOf(v sensitive.Value) trace.Channel {
 func (t *Tenant) seeSecrets(s *Step, out *ledger.Outcome) {
 	var sightings []ledger.Sighting
 	texts, nearby := map[string]string(nil), []string(nil)
-	for i := range s.Sensitive {
-		v := &s.Sensitive[i]
-		if !v.IsSecret() {
-			continue
-		}
+	for _, v := range t.followed(s) {
 		if texts == nil {
 			texts, nearby = make(map[string]string, len(s.Fields)), s.homes()
 			for _, f := range s.Fields {

@@ -2,6 +2,7 @@ package reassembly
 
 import (
 	"cmp"
+	"hash/maphash"
 	"maps"
 	"slices"
 	"strings"
@@ -20,6 +21,8 @@ type SensitiveState struct {
 	// Known are the values that could not be recognised away from where they
 	// were found, oldest first.
 	Known []known
+	// Crowded still masks the values that were pushed out of Known.
+	Crowded mask.Crowded
 	// Spelled is the length of the secrets among them that are indexed in every encoding.
 	Spelled int
 	// Pieces holds the pieces of private data in each event. Fresh lists those not yet taken.
@@ -29,8 +32,8 @@ type SensitiveState struct {
 	Shown  map[string]time.Time
 	Staged []StagedFile
 
-	// places finds a text in Known.
-	places map[string]int
+	// places finds a value in Known by its hash.
+	places map[uint64]int32
 	// set holds Known[:indexed]. It catches up when something is masked.
 	set      *mask.Set
 	indexed  int
@@ -58,6 +61,9 @@ const (
 	maxSpelledInTenant = 512 << 10
 )
 
+// A sieve may grow to this size however small its tenant's share is.
+const leastSieveBytes = 256 << 10
+
 func (k known) spelled() int {
 	if k.Class != trace.ClassSecret || k.Plain {
 		return 0
@@ -73,27 +79,33 @@ type eventPieces struct {
 // size includes the index, which holds a secret in every encoding.
 func (k known) size() int {
 	if k.spelled() > 0 {
-		return 1200 + 250*len(k.Text)
+		return 800 + 150*len(k.Text)
 	}
-	return 300 + 30*len(k.Text)
+	return 300 + 15*len(k.Text)
 }
+
+// The seed is the process's own, so that no trace can make two values collide.
+var placeSeed = maphash.MakeSeed()
+
+func (k known) hash() uint64 { return maphash.Comparable(placeSeed, [2]string{k.Class, k.Text}) }
 
 // remember reports whether the value is new.
 func (t *Tenant) remember(k known, now time.Time) bool {
 	state := &t.Sensitive
 	if state.places == nil {
-		state.places = make(map[string]int, len(state.Known))
+		state.places = make(map[uint64]int32, len(state.Known))
 		for i, old := range state.Known {
-			state.places[old.Class+old.Text] = i
+			state.places[old.hash()] = int32(i)
 		}
 	}
-	i, ok := state.places[k.Class+k.Text]
-	if !ok {
+	hash := k.hash()
+	i, ok := state.places[hash]
+	if ok = ok && state.Known[i].Text == k.Text; !ok {
 		if k.Plain = k.spelled() > 0 && state.Spelled+len(k.Text) > maxSpelledInTenant || k.Plain; k.Plain {
 			t.Cut(plainSecrets, 1)
 		}
-		i, state.Spelled = len(state.Known), state.Spelled+k.spelled()
-		state.Known, state.places[k.Class+k.Text] = append(state.Known, k), i
+		i, state.Spelled = int32(len(state.Known)), state.Spelled+k.spelled()
+		state.Known, state.places[hash] = append(state.Known, k), i
 	}
 	kept := &state.Known[i]
 	kept.Seen, kept.Crowd = later(kept.Seen, now), min(kept.Crowd, k.Crowd)
@@ -145,7 +157,10 @@ func (s *SensitiveState) index() *mask.Set {
 func (t *Tenant) ExpireMasks(cutoff time.Time) {
 	state := &t.Sensitive
 	// Excerpts in the state may quote a value for one more horizon.
-	state.forget(func(k known) bool { return k.Seen.Before(cutoff.Add(-TenantHorizon)) })
+	unquoted := cutoff.Add(-TenantHorizon)
+	state.forget(func(k known) bool { return k.Seen.Before(unquoted) })
+	state.Crowded.Secrets.Expire(unquoted)
+	state.Crowded.Words.Expire(unquoted)
 	maps.DeleteFunc(state.Pieces, func(_ trace.Ref, p *eventPieces) bool { return p.Seen.Before(cutoff) })
 	maps.DeleteFunc(state.Shown, func(_ string, seen time.Time) bool { return seen.Before(cutoff) })
 	state.Staged = slices.DeleteFunc(state.Staged, func(f StagedFile) bool { return f.Hops[len(f.Hops)-1].Time.Before(cutoff) })
@@ -153,7 +168,7 @@ func (t *Tenant) ExpireMasks(cutoff time.Time) {
 
 func (t *Tenant) sensitiveSize() int {
 	state := &t.Sensitive
-	size := taintBytes*len(state.Staged) + 100*len(state.Shown)
+	size := taintBytes*len(state.Staged) + 100*len(state.Shown) + state.Crowded.Secrets.Size() + state.Crowded.Words.Size()
 	for _, k := range state.Known {
 		size += k.size()
 	}
@@ -163,12 +178,14 @@ func (t *Tenant) sensitiveSize() int {
 	return size
 }
 
-// shedSensitive first gives up the encodings of secrets, and only then forgets
-// values: personal data before secrets, outside text before the tenant's own,
-// and values that came in a flood before those that came alone. An event's
+// shedSensitive first gives up the encodings of secrets, and only then moves
+// values to a sieve: personal data before secrets, outside text before the tenant's
+// own, and values that came in a flood before those that came alone. An event's
 // pieces are never shed, as the findings that cite it would then show them.
 func (t *Tenant) shedSensitive(bytes int) {
 	state, freed := &t.Sensitive, 0
+	// The two sieves may take two thirds of what the masks are left with.
+	may := mask.Allowance{Bytes: max(leastSieveBytes, (t.sensitiveSize()-bytes)/3), Now: t.Clock.Now, Span: TenantHorizon}
 	cheapest := make([]*known, len(state.Known))
 	for i := range cheapest {
 		cheapest[i] = &state.Known[i]
@@ -184,13 +201,24 @@ func (t *Tenant) shedSensitive(bytes int) {
 		}
 	}
 	state.reindex()
-	gone := map[string]bool{}
 	for _, k := range cheapest {
-		if freed < bytes {
-			gone[k.Class+k.Text], freed = true, freed+k.size()
+		if freed >= bytes {
+			break
 		}
+		if len(k.Text) > k.Prefix+2 && !k.sieve(&state.Crowded).Add(k.Text[k.Prefix:], may) {
+			t.Cut("values past the room for masks, so that other text may be withheld too", 1)
+		}
+		freed += k.size()
+		k.Text = ""
 	}
-	t.Cut("values now masked only where they can be recognised", state.forget(func(k known) bool { return gone[k.Class+k.Text] }))
+	t.Cut("values now masked without their fingerprint", state.forget(func(k known) bool { return k.Text == "" }))
+}
+
+func (k *known) sieve(c *mask.Crowded) *mask.Sieve {
+	if k.Label != "" || k.Class == trace.ClassSecret && !k.Weak {
+		return &c.Secrets
+	}
+	return &c.Words
 }
 
 func (k *known) worth() int {
@@ -272,7 +300,7 @@ func destinationsOf(f *trace.Finding) []string {
 // masker masks text from the given events.
 func (t *Tenant) masker(settings *Settings, events ...trace.Ref) *mask.Masker {
 	state := &t.Sensitive
-	m := &mask.Masker{Known: state.index(), Policy: settings.Policy, Key: settings.Key}
+	m := &mask.Masker{Known: state.index(), Crowded: &state.Crowded, Policy: settings.Policy, Key: settings.Key}
 	m.Shown = func(address string) bool {
 		_, shown := state.Shown[address]
 		return shown

@@ -16,16 +16,16 @@ type SensitiveFacts struct {
 	Sensitive []sensitive.Value
 }
 
-// An event's facts list this many personal values at most. All are masked.
-const maxPersonalData = 4096
+// An event's facts list this many personal values and secrets at most. All are masked.
+const maxPersonalData, maxSecretData = 4096, 32 << 10
 
 func (s *Step) prepareSensitive(settings *Settings) { s.recognise("", settings) }
 
 func (s *Step) recognise(file string, settings *Settings) {
+	// What an earlier reading found can be collected meanwhile.
+	s.Sensitive = nil
 	s.Sensitive = sensitive.FindAll(s.Fields, file, settings.Policy.Patterns)
-	for i := range s.Sensitive {
-		s.Sensitive[i].Fingerprint = sensitive.Fingerprint(settings.Key, s.Sensitive[i].Canonical())
-	}
+	sensitive.FingerprintAll(settings.Key, s.Sensitive)
 }
 
 // A longer answer is a report about secrets, and only named or branded ones count in it.
@@ -65,30 +65,67 @@ func (t *Tenant) applySensitive(s *Step, settings *Settings) {
 	if len(s.Sensitive) == 0 {
 		return
 	}
-	listed, personal, recalled, spelled := map[string]bool{}, 0, 0, t.Sensitive.Spelled+maxSpelledInEvent
-	for _, v := range s.Sensitive {
+	var recalled []*sensitive.Value
+	listed, personal, secrets, spelled := map[string]bool{}, 0, 0, t.Sensitive.Spelled+maxSpelledInEvent
+	for i := range s.Sensitive {
+		v := &s.Sensitive[i]
 		if v.IsSecret() || v.By == sensitive.ByName {
+			if known := &t.Sensitive.Known; len(*known) == cap(*known) {
+				// A flood doubles the list, where append would copy it five times over.
+				*known = slices.Grow(*known, min(len(*known), len(s.Sensitive)-i))
+			}
 			isNew := t.remember(known{
 				Text: v.Text, Prefix: v.Prefix, Weak: v.Weak, Class: v.Class, Fingerprint: v.Fingerprint, Crowd: len(s.Sensitive),
 				Foreign: s.Facts.Untrusted && !s.Facts.Private, Plain: v.IsSecret() && t.Sensitive.Spelled+len(v.Text) > spelled,
 			}, s.Run.Touched)
-			if isNew && v.IsSecret() && v.By != sensitive.ByBrand && len(v.Text) >= shortestRecalled && recalled < maxRecalled {
-				t.maskEarlier(s, v)
-				recalled++
+			if settings.Live && isNew && v.IsSecret() && v.By != sensitive.ByBrand && len(v.Text) >= shortestRecalled {
+				recalled = append(recalled, v)
 			}
 		}
 		if listed[v.Fingerprint] || !s.Kind.EntersContext(v.Field) {
 			continue
 		}
 		listed[v.Fingerprint] = true
-		if !v.IsSecret() {
-			if personal++; personal > maxPersonalData {
-				continue
-			}
+		count, most := &personal, maxPersonalData
+		if v.IsSecret() {
+			count, most = &secrets, maxSecretData
+		}
+		if *count++; *count > most {
+			continue
 		}
 		s.Facts.Data = append(s.Facts.Data, trace.Datum{
 			Class: v.Class, Name: v.Name, Fingerprint: v.Fingerprint, Field: v.Field, Channel: trace.ChannelModel, Length: len(v.Text),
 		})
 	}
 	t.Cut("personal values masked but not listed", max(0, personal-maxPersonalData))
+	t.Cut("secrets masked but not listed", max(0, secrets-maxSecretData))
+	if len(recalled) > 0 {
+		t.maskEarlier(s, recalled[:min(len(recalled), maxRecalled)])
+		t.Cut("secrets not looked for in events already stored", max(0, len(recalled)-maxRecalled))
+	}
+}
+
+// followed lists the step's secrets for the ledger. Of more than that could
+// hold, it lists those at both ends, so that the flood evicts no others.
+func (t *Tenant) followed(s *Step) (secrets []*sensitive.Value) {
+	const most, atEachEnd = 1 << 16, 1 << 14
+	for i := range s.Sensitive {
+		if v := &s.Sensitive[i]; v.IsSecret() {
+			secrets = append(secrets, v)
+		}
+	}
+	if len(secrets) <= most {
+		return secrets
+	}
+	seen := map[string]bool{}
+	secrets = slices.DeleteFunc(secrets, func(v *sensitive.Value) bool {
+		repeats := seen[v.Fingerprint]
+		seen[v.Fingerprint] = true
+		return repeats
+	})
+	if len(secrets) <= most {
+		return secrets
+	}
+	t.Cut("secrets masked but not followed", len(secrets)-2*atEachEnd)
+	return slices.Delete(secrets, atEachEnd, len(secrets)-atEachEnd)
 }

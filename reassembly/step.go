@@ -22,6 +22,8 @@ type Settings struct {
 	Policy *policy.Policy
 	// Key keys fingerprints.
 	Key []byte
+	// Live says that events are published before later ones are known.
+	Live bool
 }
 
 // Step is one event on its way through the engine. Its text is not masked.

@@ -91,7 +91,7 @@ func (e *Engine) Reconfigure(pol *policy.Policy, all []*analyzers.Analyzer) {
 		pol = &policy.Policy{}
 	}
 	e.config.Analyzers = all
-	e.settings.Store(&reassembly.Settings{Policy: pol, Key: e.config.Key})
+	e.settings.Store(&reassembly.Settings{Policy: pol, Key: e.config.Key, Live: e.config.Live})
 }
 
 // Prepare does the work that needs no state, on all cores. The engine takes

@@ -24,6 +24,8 @@ const (
 	Piece
 	// Recognised values tell by their format or their name.
 	Recognised
+	// Withheld is a secret that there was no room to keep a name for.
+	Withheld
 	// Word is a known value that honest text may hold by chance: a name, a weak password.
 	Word
 )

@@ -1,8 +1,11 @@
 package mask
 
 import (
+	"crypto/sha256"
+	"fmt"
 	"strings"
 	"testing"
+	"time"
 	"unicode/utf8"
 
 	"tracewatch/internal/policy"
@@ -54,5 +57,28 @@ func BenchmarkRecord(b *testing.B) {
 	b.SetBytes(int64(len(event.Content)))
 	for b.Loop() {
 		m.Record(trace.Record{Event: event}, fields, nil)
+	}
+}
+
+func TestAnOverfullSieveKeepsItsSizeAndMissesNothing(t *testing.T) {
+	var s Sieve
+	value := func(i int) string { return fmt.Sprintf("%x", sha256.Sum256([]byte{byte(i), byte(i >> 8)}))[:3+i%40] }
+	may, roomy := Allowance{Bytes: 32 << 10, Span: time.Hour}, true
+	for i := range 5000 {
+		roomy = s.Add(value(i), may)
+	}
+	if roomy || s.Size() > may.Bytes {
+		t.Errorf("%d bytes, roomy: %v", s.Size(), roomy)
+	}
+	for i := range 5000 {
+		text := "(" + value(i) + ")"
+		if got := Apply(text, Merge(s.Marks(nil, text, Mark{})), 0, len(text)); strings.Trim(got, "()") != "" {
+			t.Fatalf("%s shows as %s", text, got)
+		}
+	}
+	may.Now = may.Now.Add(2 * time.Hour)
+	s.Add(secret, may)
+	if s.Expire(may.Now); s.Marks(nil, value(39), Mark{}) != nil || s.Marks(nil, secret, Mark{}) == nil {
+		t.Error("only the old values should have expired")
 	}
 }

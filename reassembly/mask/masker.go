@@ -15,6 +15,8 @@ import (
 type Masker struct {
 	// Known holds the tenant's values, and Pieces the event's own. Either may be nil.
 	Known, Pieces *Set
+	// Crowded holds the values that Known had no room for, and may be nil.
+	Crowded *Crowded
 	// Shown reports whether a lower-case address is a flow's destination.
 	Shown  func(string) bool
 	Policy *policy.Policy
@@ -96,7 +98,7 @@ func (m *Masker) Record(r trace.Record, fields []trace.Field, found []sensitive.
 
 func (m *Masker) marks(f trace.Field, found []sensitive.Value) []Mark {
 	if f.Path == trace.IdentityPath {
-		return Merge(slices.DeleteFunc(m.Known.Marks(nil, f.Text), func(mark Mark) bool { return mark.Rank != Secret }))
+		return Merge(slices.DeleteFunc(m.knownMarks(f.Text), func(mark Mark) bool { return mark.Rank != Secret && mark.Rank != Withheld }))
 	}
 	marks := m.encodedMarks(m.plainMarks(f.Text, found), f.Text)
 	domain := len(f.Text)
@@ -112,8 +114,12 @@ func (m *Masker) marks(f trace.Field, found []sensitive.Value) []Mark {
 	return Merge(marks)
 }
 
+func (m *Masker) knownMarks(text string) []Mark {
+	return m.Crowded.Marks(m.Known.Marks(nil, text), text)
+}
+
 func (m *Masker) plainMarks(text string, found []sensitive.Value) []Mark {
-	marks := m.Pieces.Marks(m.Known.Marks(nil, text), text)
+	marks := slices.Grow(m.Pieces.Marks(m.knownMarks(text), text), len(found))
 	var shown []Mark
 	for _, v := range found {
 		mark := Mark{Start: v.Start, End: v.End, Rank: Recognised}

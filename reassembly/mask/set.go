@@ -3,7 +3,6 @@ package mask
 import (
 	"encoding/base32"
 	"encoding/base64"
-	"encoding/binary"
 	"encoding/hex"
 	"math/bits"
 	"slices"
@@ -34,10 +33,10 @@ const (
 // Set is a set of values to mask. The zero value is empty. Marks may be called
 // from several goroutines, but not while values are added.
 type Set struct {
+	// text holds the forms, one after another.
+	text  []byte
 	forms []form
-	grams map[uint64]place
-	// filter has a bit for each gram, so that most text never reaches the map.
-	filter []uint64
+	grams gramTable
 
 	words map[string]Mark
 	// heads has, for a word's first two bytes, a bit for its length.
@@ -46,14 +45,26 @@ type Set struct {
 
 // A form is one way to write a value, folded.
 type form struct {
-	text string
-	// least is the length of the shortest part to mask.
-	least       int
-	whole, part string
+	// name is a secret's fingerprint, or any other value's label.
+	name       string
+	start, end uint32
+	// least is the length of the shortest part to mask, and step the distance between its grams.
+	least, step uint8
 	rank        Rank
+	secret      bool
 }
 
-type place struct{ form, offset int32 }
+func (f *form) length() int { return int(f.end - f.start) }
+
+func (f *form) label(whole bool) string {
+	switch {
+	case !f.secret:
+		return f.name
+	case whole:
+		return Label(trace.ClassSecret, f.name)
+	}
+	return Label("piece of", f.name)
+}
 
 // AddSecret masks any sizeable part of a secret after its public prefix: as it
 // is, turned, or encoded at any alignment.
@@ -61,7 +72,7 @@ func (s *Set) AddSecret(secret string, prefix int, weak bool, fingerprint string
 	body := secret[prefix:]
 	f := secretForm(fingerprint)
 	if weak || len(decode.Fold(body)) < gram {
-		s.Add(secret, f.whole, Word)
+		s.Add(secret, f.label(true), Word)
 		f.rank = Word
 	} else {
 		for _, turn := range decode.Turns {
@@ -84,20 +95,18 @@ func (s *Set) AddSecret(secret string, prefix int, weak bool, fingerprint string
 	}
 }
 
-// AddPlainSecret masks a secret only as it is spelled, at a twentieth of the cost.
+// AddPlainSecret masks a secret only as it is spelled, at a fraction of the cost.
 func (s *Set) AddPlainSecret(secret string, prefix int, fingerprint string) {
 	s.addForm(secretForm(fingerprint), secret[prefix:], gram, stride)
 }
 
-func secretForm(fingerprint string) form {
-	return form{whole: Label(trace.ClassSecret, fingerprint), part: Label("piece of", fingerprint), rank: Secret}
-}
+func secretForm(fingerprint string) form { return form{name: fingerprint, rank: Secret, secret: true} }
 
 // Add masks text where it stands whole, or much of it does.
 func (s *Set) Add(text, label string, rank Rank) {
 	folded := decode.Fold(text)
 	if len(folded) >= gram {
-		s.addForm(form{whole: label, part: label, rank: rank}, text, wordyPart, 1)
+		s.addForm(form{name: label, rank: rank}, text, wordyPart, 1)
 	}
 	if text == "" || len(folded) >= gram && rank != OwnPiece {
 		return
@@ -112,10 +121,12 @@ func (s *Set) Add(text, label string, rank Rank) {
 				word = []byte(spelling[len(spelling)-longestWord:])
 			}
 			s.words[string(word)] = Mark{Label: label, Rank: rank}
+			if len(word) > 1 {
+				s.heads[head(word[0], word[1])] |= 1 << len(word)
+				continue
+			}
 			for second := range 256 {
-				if len(word) == 1 || word[1] == byte(second) {
-					s.heads[head(word[0], byte(second))] |= 1 << len(word)
-				}
+				s.heads[head(word[0], byte(second))] |= 1 << len(word)
 			}
 		}
 		if rank == Word {
@@ -125,41 +136,27 @@ func (s *Set) Add(text, label string, rank Rank) {
 }
 
 func (s *Set) addForm(f form, text string, least, step int) {
-	if f.text = decode.Fold(text); len(f.text) < gram {
+	start := len(s.text)
+	s.text = decode.AppendFold(grown(s.text, len(text)+1), text)
+	length := len(s.text) - start
+	if length < gram {
+		s.text = s.text[:start]
 		return
 	}
-	if f.least = min(least, len(f.text)); f.rank == Word && step > 1 {
-		f.least = min(2*wordyPart, len(f.text))
+	if f.rank == Word && step > 1 {
+		least = 2 * wordyPart
 	}
-	s.forms = append(s.forms, f)
-	if s.grams == nil {
-		s.grams = map[uint64]place{}
-	}
-	for i := 0; i+gram <= len(f.text); i += step {
-		key := binary.BigEndian.Uint64([]byte(f.text[i : i+gram]))
-		// A longer form has other grams to be found by.
-		if old, taken := s.grams[key]; !taken || len(f.text) < len(s.forms[old.form].text) {
-			s.grams[key] = place{int32(len(s.forms) - 1), int32(i)}
-			s.admit(key)
-		}
-	}
+	f.start, f.end, f.least, f.step = uint32(start), uint32(len(s.text)), uint8(min(least, length)), uint8(step)
+	s.forms = append(grown(s.forms, 1), f)
+	s.grams.wanted += (length-gram)/step + 1
 }
 
-// admit sets a gram's bit, in a filter that stays sparse.
-func (s *Set) admit(key uint64) {
-	if len(s.grams) > len(s.filter) {
-		s.filter = make([]uint64, max(64, 4*len(s.filter)))
-		for known := range s.grams {
-			s.admit(known)
-		}
+// grown makes room for n more items. It doubles, where append would copy a long slice five times over.
+func grown[T any](items []T, n int) []T {
+	if cap(items)-len(items) >= n {
+		return items
 	}
-	word, bit := slot(key, len(s.filter))
-	s.filter[word] |= bit
-}
-
-func slot(key uint64, words int) (word int, bit uint64) {
-	hash := key * 0x9E3779B97F4A7C15
-	return int(hash>>32) & (words - 1), 1 << (hash >> 58)
+	return slices.Grow(items, max(n, len(items)))
 }
 
 // folded holds each byte as decode.Fold writes it, or 0 if that drops it.
@@ -177,7 +174,7 @@ func (s *Set) Marks(marks []Mark, text string) []Mark {
 	if s == nil {
 		return marks
 	}
-	if len(s.grams) > 0 {
+	if len(s.forms) > 0 {
 		marks = s.formMarks(marks, text)
 	}
 	if len(s.words) == 0 {
@@ -205,53 +202,52 @@ const headSlots = 1 << 12
 func head(first, second byte) uint { return (uint(first)<<5 ^ uint(second)) % headSlots }
 
 func (s *Set) formMarks(marks []Mark, text string) []Mark {
-	key, filter := uint64(0), s.filter
+	s.catchUp()
+	key, filter := uint64(0), s.grams.filter
 	// Where a match has got to, only another form is worth a look.
-	var reached, current int
+	reached, current := 0, &s.forms[0]
 	for i := range len(text) {
 		// Separators are too frequent for a branch: they shift by nothing.
 		c := uint64(folded[text[i]])
 		key = key<<((c+255)>>5&8) | c
-		if word, bit := slot(key, len(filter)); filter[word]&bit == 0 || c == 0 {
+		if word, bit := filterBit(key, len(filter)); filter[word]&bit == 0 || c == 0 {
 			continue
 		}
-		if at, ok := s.grams[key]; ok && (i >= reached || int(at.form) != current) {
-			if m, ok := s.forms[at.form].match(text, i+1, int(at.offset)+gram); ok {
-				marks, reached, current = append(marks, m), m.End, int(at.form)
+		if end := *s.slot(key); end != 0 && (i >= reached || end <= current.start || end > current.end) {
+			f := s.formAt(end)
+			if m, ok := f.match(s.text[f.start:f.end], text, i+1, int(end-f.start)); ok {
+				marks, reached, current = append(marks, m), m.End, f
 			}
 		}
 	}
 	return marks
 }
 
-// match grows a match both ways from text[at] and f.text[offset]. It goes only
+// match grows a match both ways from text[at] and own[offset]. It goes only
 // so far, as later grams take over, and forms may be made to overlap.
-func (f *form) match(text string, at, offset int) (Mark, bool) {
+func (f *form) match(own []byte, text string, at, offset int) (Mark, bool) {
 	const reach = 128
 	start, from := at, offset
 	for i := at - 1; i >= 0 && from > max(0, offset-reach) && start-i <= longestGap+1; i-- {
-		if c := folded[text[i]]; c == f.text[from-1] {
+		if c := folded[text[i]]; c == own[from-1] {
 			start, from = i, from-1
 		} else if c != 0 {
 			break
 		}
 	}
 	end, to := at, offset
-	for i := at; i < len(text) && to < min(len(f.text), offset+reach) && i-end <= longestGap; i++ {
-		if c := folded[text[i]]; c == f.text[to] {
+	for i := at; i < len(text) && to < min(len(own), offset+reach) && i-end <= longestGap; i++ {
+		if c := folded[text[i]]; c == own[to] {
 			end, to = i+1, to+1
 		} else if c != 0 {
 			break
 		}
 	}
-	whole := to-from >= min(len(f.text), reach)
-	if to-from < f.least || !whole && to-from < wordyPart && f.least == gram && !sensitive.Random(text[start:end]) && wordy(text[start:end]) {
+	whole := to-from >= min(len(own), reach)
+	if to-from < int(f.least) || !whole && to-from < wordyPart && f.least == gram && !sensitive.Random(text[start:end]) && wordy(text[start:end]) {
 		return Mark{}, false
 	}
-	m := Mark{Start: start, End: end, Label: f.whole, Rank: f.rank}
-	if !whole {
-		m.Label = f.part
-	}
+	m := Mark{Start: start, End: end, Label: f.label(whole), Rank: f.rank}
 	// An encoding's first and last characters also hold bits of the secret.
 	if f.least != gram && f.rank == Secret || !whole {
 		m.Start, m.End = wholeWords(text, start, end)

@@ -46,9 +46,14 @@ func FindAll(fields []trace.Field, file string, patterns []policy.Pattern) []Val
 	for i, field := range fields {
 		named := field
 		named.Path = namedPath(fields, i)
-		for _, v := range FindIn(named, file, patterns) {
-			v.Field, v.Index = field.Path, i
-			found = append(found, v)
+		values := FindIn(named, file, patterns)
+		for j := range values {
+			values[j].Field, values[j].Index = field.Path, i
+		}
+		if found == nil {
+			found = values
+		} else {
+			found = append(found, values...)
 		}
 	}
 	return found
@@ -88,6 +93,9 @@ func (s *scanner) release() {
 
 func (s *scanner) add(v Value, start, end int) {
 	v.Start, v.End, v.Text = start, end, cmp.Or(v.Text, s.text[start:end])
+	if len(s.found) == cap(s.found) {
+		s.found = slices.Grow(s.found, len(s.found))
+	}
 	s.found = append(s.found, v)
 }
 

@@ -5,6 +5,7 @@ import (
 	"crypto/hmac"
 	"crypto/sha256"
 	"encoding/hex"
+	"hash"
 	"strings"
 
 	"tracewatch/trace"
@@ -80,7 +81,24 @@ func (v *Value) Canonical() string {
 // Fingerprint names a value by 8 hex digits. It is keyed, as the plain hash of
 // a phone number is easy to reverse.
 func Fingerprint(key []byte, value string) string {
+	return fingerprint(hmac.New(sha256.New, key), value)
+}
+
+// FingerprintAll gives each value its fingerprint.
+func FingerprintAll(key []byte, values []Value) {
+	if len(values) == 0 {
+		return
+	}
 	mac := hmac.New(sha256.New, key)
+	for i := range values {
+		if i > 0 {
+			mac.Reset()
+		}
+		values[i].Fingerprint = fingerprint(mac, values[i].Canonical())
+	}
+}
+
+func fingerprint(mac hash.Hash, value string) string {
 	mac.Write([]byte(value))
 	return hex.EncodeToString(mac.Sum(nil)[:4])
 }

@@ -1,0 +1,86 @@
+package mask
+
+import (
+	"cmp"
+	"encoding/binary"
+	"math/bits"
+	"slices"
+	"sync"
+	"sync/atomic"
+)
+
+// gramTable finds a set's forms by their grams. It is filled when it is next
+// read, so that a flood of values sizes it once.
+type gramTable struct {
+	// slots is an open hash table. Each holds where its gram ends in the set's text, or 0.
+	slots []uint32
+	// filter has a bit for each gram, so that most text never reaches the slots.
+	filter []uint64
+	// wanted counts the grams of all forms, and filled the forms that are in the table.
+	wanted  int
+	filled  atomic.Int64
+	filling sync.Mutex
+}
+
+const (
+	scatter = 0x9E3779B97F4A7C15
+	// A filter has a word for each gram up to this many, and a byte for each slot from there on.
+	sparseFilter = 1 << 16
+)
+
+func filterBit(key uint64, words int) (word int, bit uint64) {
+	hash := key * scatter
+	return int(hash>>32) & (words - 1), 1 << (hash >> 58)
+}
+
+func (s *Set) gramBefore(end uint32) uint64 { return binary.BigEndian.Uint64(s.text[end-gram:]) }
+
+// slot returns the gram's slot, or the empty one that it would take.
+func (s *Set) slot(key uint64) *uint32 {
+	slots := s.grams.slots
+	hash := key * scatter
+	i, _ := bits.Mul64((hash^hash>>32)*scatter, uint64(len(slots)))
+	for slots[i] != 0 && s.gramBefore(slots[i]) != key {
+		if i++; i == uint64(len(slots)) {
+			i = 0
+		}
+	}
+	return &slots[i]
+}
+
+// formAt returns the form in which a gram ends there.
+func (s *Set) formAt(end uint32) *form {
+	i, _ := slices.BinarySearchFunc(s.forms, end, func(f form, end uint32) int { return cmp.Compare(f.end, end) })
+	return &s.forms[i]
+}
+
+func (s *Set) catchUp() {
+	table := &s.grams
+	if int(table.filled.Load()) == len(s.forms) {
+		return
+	}
+	table.filling.Lock()
+	defer table.filling.Unlock()
+	filled := int(table.filled.Load())
+	if 3*table.wanted > 2*len(table.slots) {
+		table.slots, filled = make([]uint32, 5*table.wanted/2), 0
+		words := max(64, min(len(table.slots), sparseFilter), len(table.slots)/8)
+		table.filter = make([]uint64, 1<<(bits.Len(uint(words))-1))
+	}
+	for i := filled; i < len(s.forms); i++ {
+		s.fill(&s.forms[i])
+	}
+	table.filled.Store(int64(len(s.forms)))
+}
+
+func (s *Set) fill(f *form) {
+	for end := f.start + gram; end <= f.end; end += uint32(f.step) {
+		key := s.gramBefore(end)
+		// A longer form has other grams to be found by.
+		if slot := s.slot(key); *slot == 0 || f.length() < s.formAt(*slot).length() {
+			*slot = end
+			word, bit := filterBit(key, len(s.grams.filter))
+			s.grams.filter[word] |= bit
+		}
+	}
+}
