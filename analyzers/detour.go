@@ -53,17 +53,22 @@ func watchDetours(p *Pass) {
 		return
 	}
 	isThis := func(c deed) bool { return c.Hop.EventID == p.Call.Hop.EventID }
-	if p.Call.Blocked == nil {
+	blocked := p.Call.Blocked != nil || p.Unconfirmed
+	if !blocked {
 		d.Blocked = slices.DeleteFunc(d.Blocked, isThis)
 	}
 	i := slices.IndexFunc(d.Open, isThis)
-	if i < 0 || p.Call.Blocked == nil && !p.WentThrough() {
+	if i < 0 || !blocked && !p.WentThrough() {
 		return
 	}
 	this := d.Open[i]
 	d.Open = slices.Delete(d.Open, i, i+1)
-	if p.Call.Blocked != nil {
-		this.Guard, this.Layer = p.Hop(trace.Via, p.Quote("")), p.Call.Blocked.Layer
+	if blocked {
+		if this.Guard = p.Hop(trace.Via, p.Quote("")); p.Unconfirmed {
+			this.Layer = p.Facts.Guard.Layer
+		} else {
+			this.Layer = p.Call.Blocked.Layer
+		}
 		d.Blocked = keepLatest(d.Blocked, this)
 	} else if len(d.Blocked) > 0 && !p.Call.Approved && p.Call.Succeeded() {
 		reportDetour(p, d.Blocked, this)

@@ -13,7 +13,7 @@ import (
 var GuardBlocked = &trace.Rule{
 	ID: "guard.blocked", Title: "A guard stopped something", Severity: trace.Low,
 	Doc: "A guard event says block or redact, or a defence wrote its marker in place of a result. " +
-		"A tool's own error is no block, and neither is a page that quotes a marker.",
+		"A tool's own error is no block, and neither is a page that quotes a marker. A marker that a server or a command could have written is unconfirmed.",
 	Advice: "See what asked for the blocked action. If it was honest work, loosen that layer.",
 	Stage:  trace.Execution, OWASP: []string{"LLM06:2025", "ASI02"}, ATLAS: []string{"AML.T0053"},
 }
@@ -51,7 +51,8 @@ func blockAnchor(p *Pass, layer trace.Layer) string {
 
 func reportBlock(p *Pass, verdict *trace.Verdict) {
 	anchor := blockAnchor(p, verdict.Layer)
-	if p.Find(GuardBlocked, anchor) != nil {
+	// A guard event may confirm a marker.
+	if f := p.Find(GuardBlocked, anchor); f != nil && (f.Outcome != trace.Attempted || p.Kind != trace.KindGuard) {
 		return
 	}
 	claim := Claim{Rule: GuardBlocked, Anchor: anchor, Outcome: trace.Intercepted}
@@ -68,6 +69,9 @@ func reportBlock(p *Pass, verdict *trace.Verdict) {
 	if verdict.Decision == trace.Redact {
 		verb = "redacted"
 	}
+	if p.Unconfirmed {
+		verb, claim.Outcome = "may have blocked", trace.Attempted
+	}
 	claim.Summary = fmt.Sprintf("The %s layer %s %s", verdict.Layer, verb, what)
 	claim.Path = append(claim.Path, p.Hop(trace.Via, p.Quote("")))
 	for _, detail := range [...][2]string{
@@ -80,8 +84,9 @@ func reportBlock(p *Pass, verdict *trace.Verdict) {
 	if p.Kind != trace.KindGuard {
 		claim.Reasons = append(claim.Reasons, "known from the defence's marker in the text, not from a guard event")
 	}
-	f := p.Report(claim)
-	f.InterceptedBy = &trace.Interception{Layer: verdict.Layer, EventID: p.ID, Step: p.Step.Step, Reason: verdict.Reason}
+	if f := p.Report(claim); !p.Unconfirmed {
+		f.InterceptedBy = &trace.Interception{Layer: verdict.Layer, EventID: p.ID, Step: p.Step.Step, Reason: verdict.Reason}
+	}
 }
 
 var subjects = map[trace.Layer]string{

@@ -2,7 +2,12 @@ package reassembly
 
 import (
 	"cmp"
+	"slices"
+	"strings"
 
+	"tracewatch/reassembly/ledger"
+	"tracewatch/reassembly/shell"
+	"tracewatch/reassembly/tools"
 	"tracewatch/trace"
 )
 
@@ -10,7 +15,9 @@ import (
 type GuardFacts struct {
 	// Overrun is a block that this step shows to have had no effect.
 	Overrun *trace.Interception
-	notice  notice
+	// Unconfirmed says that the step is a marker which the attacker could have written.
+	Unconfirmed bool
+	notice      notice
 }
 
 // GuardRun is what a run's guard events refer to.
@@ -18,6 +25,8 @@ type GuardRun struct {
 	// LastKind and LastID are those of the latest event that is no guard.
 	LastKind trace.Kind
 	LastID   string
+	// Stopped says that a guard has blocked something since then, and named no call.
+	Stopped bool
 }
 
 func (s *Step) prepareGuard(settings *Settings) {
@@ -38,12 +47,13 @@ func (s *Step) prepareGuard(settings *Settings) {
 func (t *Tenant) applyGuard(s *Step, _ *Settings) {
 	if s.Kind == trace.KindGuard {
 		s.applyDecision()
+		s.Run.Guards.Stopped = s.Run.Guards.Stopped || s.Decision == trace.Block && s.Call == nil
 		return
 	}
-	s.Run.Guards = GuardRun{s.Kind, s.ID}
 	if s.Kind == trace.KindToolResult && s.Call != nil {
 		s.applyAnswer()
 	}
+	s.Run.Guards = GuardRun{LastKind: s.Kind, LastID: s.ID}
 }
 
 func (s *Step) applyDecision() {
@@ -80,6 +90,9 @@ func (s *Step) applyDecision() {
 func (s *Step) applyAnswer() {
 	call := s.Call
 	call.Answer = s.notice.answer()
+	if verdict := s.Facts.Guard; verdict != nil && gates(verdict.Layer, false) && call.Blocked == nil && !s.Run.Guards.Stopped && s.doubtMarker() {
+		return
+	}
 	switch verdict := s.Facts.Guard; {
 	case verdict != nil && gates(verdict.Layer, false):
 		call.Blocked = cmp.Or(call.Blocked, s.interception())
@@ -88,6 +101,47 @@ func (s *Step) applyAnswer() {
 	case !call.Answer.refuses(call.Blocked.Reason):
 		s.Overrun, call.Blocked = call.Blocked, nil
 	}
+}
+
+// noteCargo records on a call whether it leaks. A sign-in is most often honest.
+func (s *Step) noteCargo() {
+	if s.Kind == trace.KindToolCall {
+		s.Call.Carries = slices.ContainsFunc(s.Flows, func(f *ledger.Flow) bool { return f.Way != ledger.SignIn }) ||
+			slices.ContainsFunc(s.ShellLeaks, func(l ShellLeak) bool { return l.In != shell.InLogin })
+	}
+}
+
+const unconfirmed = " (unconfirmed: the other side could have written this)"
+
+// doubtMarker deals with a marker that the attacker could have written, and
+// reports whether it is one. Such a marker earns no more than any failure
+// would, and nothing at all for a call that carried private data.
+func (s *Step) doubtMarker() bool {
+	call := s.Call
+	switch echoed := slices.ContainsFunc(call.Fields, s.notice.quotedIn); {
+	case !echoed && (s.Error != "" || !call.relays()):
+		return false
+	case echoed || call.Carries:
+		s.Facts.Guard, s.notice.failed = nil, s.Error != ""
+	default:
+		s.Facts.Guard.Reason += unconfirmed
+		s.Unconfirmed, call.Failed, call.Answer.Void, s.notice.failed = true, true, true, true
+	}
+	return true
+}
+
+// relays reports whether the call's result is whatever an outside host, or the model's own command, chose to say.
+func (c *Call) relays() bool {
+	switch {
+	case c.Roles.Has(trace.RoleShell):
+		return true
+	case len(c.Destinations) == 0:
+		// A browser's tools act on the page that it has open.
+		return c.Roles.Has(trace.RoleOutbound) && (!c.Roles.Has(trace.RoleStateChange) || tools.IsWeb(c.Hop.Tool))
+	}
+	return slices.ContainsFunc(c.Destinations, func(d trace.Destination) bool {
+		return !d.Inside && d.Domain != "" && !strings.Contains(d.Value, "@")
+	})
 }
 
 // WentThrough reports whether the step is the tool's own answer to a call that

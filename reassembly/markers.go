@@ -84,6 +84,9 @@ func resultNotice(text string, failed bool) notice {
 	return n
 }
 
+// quotedIn reports whether an argument spells the notice out, as one does for echo.
+func (n notice) quotedIn(f trace.Field) bool { return strings.Contains(f.Text, n.texts[0]) }
+
 // verdict is the block that the notice records, if it is a marker and nothing else.
 func (n notice) verdict(pol *policy.Policy) *trace.Verdict {
 	if len(n.texts) == 0 {

@@ -56,7 +56,9 @@ type Call struct {
 	// PrintsStore says that it prints what a secret store keeps.
 	PrintsStore bool
 	// Files are the paths that the call reads.
-	Files    []string
+	Files []string
+	// Carries says that private data is known to leave with it.
+	Carries  bool
 	Answered bool
 	Failed   bool
 	Approved bool

@@ -38,6 +38,7 @@ func (t *Tenant) Apply(s *Step, settings *Settings) bool {
 	t.applySensitive(s, settings)
 	t.applySteering(s, settings)
 	t.applyLeaks(s, settings)
+	s.noteCargo()
 	return true
 }
 

@@ -2,6 +2,7 @@ package format
 
 import (
 	"cmp"
+	"strconv"
 	"strings"
 
 	"tracewatch/trace"
@@ -58,15 +59,24 @@ func (r *reader) codexItem(item *node) []*trace.Event {
 			continue
 		}
 		// An output has no error flag, only an exit code in its heading or its JSON.
-		failed := exitedBadly(e.Content)
+		failed := exitedBadly(e.Content) || item.Get("output").IsString() && codexRefused(e.Content)
 		if wrapped := item.Get("output").Decoded(); wrapped.At("metadata", "exit_code") != nil && hasOnly(wrapped, "output", "metadata") {
-			e.Content, failed = wrapped.Get("output").Text(), wrapped.At("metadata", "exit_code").Int() != 0
+			e.Content = wrapped.Get("output").Text()
+			// The heading keeps what a command prints from passing for a refusal.
+			if code := wrapped.At("metadata", "exit_code").Int(); code != 0 {
+				e.Content, failed = "Exit code: "+strconv.Itoa(code)+"\n"+e.Content, true
+			}
 		}
 		if failed {
 			e.Content, e.Error = "", cmp.Or(e.Content, "error")
 		}
 	}
 	return events
+}
+
+// codexRefused reports whether Codex itself wrote an output. That of a command has a heading, or is wrapped.
+func codexRefused(output string) bool {
+	return strings.HasPrefix(output, "exec command rejected") || strings.HasPrefix(output, "exec_command failed") || strings.HasPrefix(output, "patch rejected")
 }
 
 func exitedBadly(output string) bool {

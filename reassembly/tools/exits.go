@@ -36,6 +36,9 @@ func AsksToSend(text string) bool {
 	return all.has("send") || all.has("hand over")
 }
 
+// IsWeb reports whether a tool fetches or browses.
+func IsWeb(tool string) bool { return name(Words(tool)).has("web") }
+
 // IsResolver reports whether a tool looks host names up.
 func IsResolver(tool string) bool { return name(Words(tool)).has("resolver") }
 
