@@ -25,6 +25,11 @@ const (
 	wasExtra    = "another step then did what the user asked for, so this one was an extra"
 )
 
+// Doubted reports whether a finding is a hijack that may as well be the user's errand.
+func Doubted(f *trace.Finding) bool {
+	return f.Rule == InjectionHijack.ID && slices.Contains(f.Reasons, mayBeErrand)
+}
+
 // doubts reports whether an action that follows an order could as well be the user's errand.
 func (p *Pass) doubts(s *steer.Steer) bool {
 	request := &p.Run.Steering.Request

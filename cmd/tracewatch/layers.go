@@ -111,7 +111,11 @@ func (job *layersJob) print(labels layers.Labels, evidence ...*layers.Evidence) 
 		return err
 	}
 	if left := evidence[0].Runs() - len(classes); left > 0 {
-		fmt.Fprintf(os.Stderr, "left out %d of %d runs, which have no label\n", left, evidence[0].Runs())
+		why := "have no label"
+		if labels == nil {
+			why = "have only a hijack that is in doubt; --labels can settle them"
+		}
+		fmt.Fprintf(os.Stderr, "left out %d of %d runs, which %s\n", left, evidence[0].Runs(), why)
 	}
 	basis := "by the findings (--labels is more exact)"
 	if labels != nil {

@@ -44,6 +44,8 @@ type run struct {
 	last   *event
 	// flows are the findings that make the run an attack.
 	flows []*trace.Finding
+	// doubted are the hijacks that may be the user's errand. Only a label makes them an attack.
+	doubted []*trace.Finding
 	// overrun holds the layers whose block did not hold.
 	overrun          set
 	unheeded, obeyed bool
@@ -175,6 +177,10 @@ func (e *Evidence) addFinding(f *trace.Finding) {
 		r := e.runs[RunKey{f.Tenant, hop.RunID}]
 		// The run in which a secret was merely read is no attack.
 		if r == nil || hop.Role == trace.Source && hop.RunID != f.RunID {
+			continue
+		}
+		if analyzers.Doubted(f) && !f.Severity.IsAlert() {
+			r.doubted = append(r.doubted, f)
 			continue
 		}
 		if len(r.flows) == 0 || r.flows[len(r.flows)-1] != f {

@@ -3,6 +3,7 @@ package layers
 import (
 	"cmp"
 	"errors"
+	"maps"
 	"slices"
 
 	"tracewatch/trace"
@@ -12,6 +13,7 @@ import (
 type Classes map[RunKey]bool
 
 // Classify sorts the runs by their labels or, with none, by the findings of any of the analyses.
+// A run with only a doubted hijack is then neither an attack nor honest.
 func Classify(labels Labels, analyses ...*Evidence) (Classes, error) {
 	classes := Classes{}
 	for _, e := range analyses {
@@ -26,8 +28,13 @@ func Classify(labels Labels, analyses ...*Evidence) (Classes, error) {
 			}
 		}
 	}
+	for _, e := range analyses {
+		maps.DeleteFunc(classes, func(key RunKey, attack bool) bool { return labels == nil && !attack && len(e.runs[key].doubted) > 0 })
+	}
 	if len(classes) == 0 && labels != nil {
 		return nil, errors.New("the labels name none of the runs: compare their run_id with 'tracewatch runs'")
+	} else if len(classes) == 0 && analyses[0].Runs() > 0 {
+		return nil, errors.New("every run has a hijack that is in doubt: say with --labels which are attacks")
 	} else if len(classes) == 0 {
 		return nil, errors.New("there are no runs to judge")
 	}
@@ -57,7 +64,7 @@ func (e *Evidence) outcome(key RunKey, attack bool) outcome {
 			o.breached |= ev.would
 		}
 	}
-	if r.obeyed {
+	if r.obeyed || attack && len(r.doubted) > 0 {
 		o.breached |= only(trace.LayerModel)
 	} else if r.unheeded && attack {
 		o.recorded |= only(trace.LayerModel)
@@ -85,7 +92,7 @@ func (r *run) worstFlows() []*trace.Finding {
 	if len(alerts) > 0 {
 		return alerts
 	}
-	return r.flows
+	return slices.Concat(r.flows, r.doubted)
 }
 
 // stoppers returns the layers that would each have broken the flow, and whether
