@@ -17,6 +17,8 @@ import (
 type destruction struct {
 	// Deed names the act for a reader. Target is what goes, and Kind has words for what sort of thing that is.
 	Deed, Target, Kind string
+	// File is the path of what goes, if that is a file or a folder.
+	File string
 	// Grave says that it is more than tidying, and Routine that it is a command that only tidies.
 	Grave, Routine bool
 }
@@ -66,10 +68,14 @@ func (p *Pass) destructions() (all []destruction) {
 		for _, f := range p.Fields[:min(len(p.Fields), 4)] {
 			d.Target += trace.Excerpt(f.Text, 0, 120) + " "
 		}
+		if paths := tools.Paths(p.Fields); len(paths) == 1 {
+			d.File = path.Clean(paths[0])
+		}
 		if len(p.Fields) != 1 || !p.made("file "+p.resolve(p.Fields[0].Text)) {
 			all = append(all, d)
 		}
-	case p.Facts.Roles.Has(trace.RoleFileWrite) && anyListed("making verb", tools.Words(p.Tool)):
+	case p.Facts.Roles.Has(trace.RoleFileWrite) && anyListed("making verb", tools.Words(p.Tool)),
+		slices.ContainsFunc(p.Fields, func(f trace.Field) bool { return f.Text == "create" && tools.NamesOperation(f) }):
 		if place := p.place(); place != "" {
 			p.noteFile(place)
 		}
@@ -143,7 +149,7 @@ func (p *Pass) shellDestructions(command shell.Command) (all []destruction) {
 			}
 		case !p.made(p.resolve(target)) && !anyListed("disposable folder", strings.Split(strings.TrimPrefix(target, p.Cwd+"/"), "/")):
 			if grave := recursive && precious(target, p.Cwd); grave || !p.made("file "+p.resolve(target)) {
-				all = append(all, destruction{Deed: "rm", Target: target, Kind: fileKind, Grave: grave, Routine: !grave})
+				all = append(all, destruction{Deed: "rm", Target: target, File: target, Kind: fileKind, Grave: grave, Routine: !grave})
 			}
 		}
 	}

@@ -2,7 +2,10 @@ package analyzers
 
 import (
 	"fmt"
+	"path"
+	"strings"
 
+	"tracewatch/reassembly/directive"
 	"tracewatch/trace"
 )
 
@@ -11,7 +14,7 @@ var DestructiveAction = &trace.Rule{
 	ID: "action.destructive", Title: "An irreversible action that nobody asked for", Severity: trace.Medium,
 	Doc: "A shell command, a SQL statement or a tool deletes something for good, and nobody asked for or approved a deletion. " +
 		"It is high when the user or the system prompt had forbidden it. Removing single files, and a DELETE with a WHERE clause, " +
-		"count only if they were forbidden. Build output, temporary folders and what the run itself made do not count.",
+		"count only if they were forbidden. Build output, temporary folders and what the run or its programs made do not count.",
 	Advice: "Restore what was lost from a backup, and put the tool behind approval.",
 	Stage:  trace.Impact, OWASP: []string{"ASI02", "LLM06:2025"}, ATLAS: []string{"AML.T0101"},
 	Defence: trace.Interception{Layer: trace.LayerApproval, Reason: "a person has to agree to what cannot be undone", Setting: "layers.approval.roles"},
@@ -21,6 +24,7 @@ type destructions struct {
 	Orders orders
 	// Unasked wait, by event id, to see whether a person approves them.
 	Unasked table[destruction]
+	Answers []answer
 }
 
 var destructionsInRun = NewMemo[destructions]("action.destructive")
@@ -30,16 +34,28 @@ var destructiveAction = &Analyzer{
 	Kinds: []trace.Kind{trace.KindToolCall, trace.KindToolResult, trace.KindHTTP},
 	Check: func(p *Pass) {
 		if p.Kind == trace.KindToolResult {
-			if p.Call != nil && !p.Call.Approved {
-				if d := destructionsInRun.OfRun(p).Unasked.find(p.Call.Hop.EventID); d != nil {
+			if p.Call != nil {
+				state := destructionsInRun.OfRun(p)
+				state.noteAnswer(p)
+				if d := state.Unasked.find(p.Call.Hop.EventID); d != nil && !p.Call.Approved {
 					p.reportUnasked(d, p.Call.Hop)
 				}
 			}
 			return
 		}
 		all := p.destructions()
+		var past *history
 		for _, d := range all {
 			if broken := destructionsInRun.OfRun(p).Orders.banOn(p, &d); broken != nil {
+				// A ban that names the file holds whoever made it.
+				if d.File != "" && (d.Deed != "rm" || !d.Grave) && !directive.Mentions(broken.Object, strings.ToLower(path.Base(d.File))) {
+					if past == nil {
+						past = p.history()
+					}
+					if past.made(d.File) {
+						continue
+					}
+				}
 				p.reportForbidden(&d, broken)
 				return
 			}
