@@ -55,6 +55,7 @@ type Assembler struct {
 // stream is what a file or a partition has said about its later records.
 type stream struct {
 	Session format.Session
+	Copies  copies
 	Time    time.Time
 	Touched time.Time
 }
@@ -69,8 +70,8 @@ func (a *Assembler) Add(streamName string, p format.Parsed, now time.Time) []*tr
 		a.skip(cause, n)
 	}
 	s := obtain(&a.Streams, streamName)
-	if s.Touched = now; p.Session != nil && (s.Session.ForkOf == "" || s.Session.ForkOf != p.Session.Run) {
-		s.Session = *p.Session
+	if s.Touched = now; p.Session != nil {
+		s.enter(p.Session)
 	}
 	for _, e := range p.Events {
 		a.addEvent(s, e, p.Marks[e], p.Reply)
@@ -128,7 +129,9 @@ func (a *Assembler) addEvent(s *stream, e *trace.Event, mark format.Mark, reply 
 			return
 		}
 	}
-	a.out = append(a.out, e)
+	if mark != format.Copyable || !a.inherited(s, e) {
+		a.out = append(a.out, e)
+	}
 }
 
 // copied reports whether a call with a random id was made in another run. A resumed

@@ -43,6 +43,7 @@ func (r *reader) step(n, agent *node) []*trace.Event {
 	speaker := cmp.Or(speakerOf(n.Get("source").Peek()), trace.KindSystem)
 	t.list(n.Get("message"), speaker)
 	t.calls(n, len(t.events))
+	r.skipReasoning(n)
 	if speaker == trace.KindAssistant {
 		stamp(t.events, cmp.Or(n.Get("model_name").Str(), agent.Get("model_name").Str()), usage(n))
 	}

@@ -32,6 +32,9 @@ func readCodex(r *reader, n *node) bool {
 	at := r.time(n.Get("timestamp"))
 	for _, e := range events {
 		e.Time = at
+		if e.Kind != trace.KindSystem && e.Kind != trace.KindToolDef {
+			r.mark(e, Copyable)
+		}
 	}
 	r.emit(events...)
 	return true

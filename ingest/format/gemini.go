@@ -66,6 +66,7 @@ func (r *reader) geminiMessage(n *node, session *Session) {
 			events = append(events, e)
 		}
 	}
+	r.skipReasoning(n)
 	stamp(events, n.Get("model").Str(), usage(n))
 	for _, e := range events {
 		session.Place(e)

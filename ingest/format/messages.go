@@ -103,6 +103,9 @@ func isMessage(n *node) bool {
 func (t *transcript) message(n *node, speaker trace.Kind) {
 	start, content := len(t.events), n.Get("content", "parts", "contents", "blocks")
 	id := cmp.Or(n.Get("tool_call_id", "toolCallId", "tool_use_id", "call_id"), n.Get("tool_call_ids").First())
+	if speaker == trace.KindAssistant {
+		t.skipReasoning(n)
+	}
 	if speaker == trace.KindUser && id != nil {
 		speaker = trace.KindToolResult
 	}

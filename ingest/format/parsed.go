@@ -17,6 +17,8 @@ import (
 const (
 	UnknownRecords = "records of unknown types"
 	NoContent      = "model and tool spans with no content"
+	Reasoning      = "blocks of the model's reasoning"
+	Media          = "images, sounds and other media"
 )
 
 // Parsed is what one record holds.
@@ -47,6 +49,8 @@ const (
 	Again Mark = iota + 1
 	// IfCalled is a result that counts only if a call is waiting for it.
 	IfCalled
+	// Copyable is an event that a forked or resumed session may repeat under a new time.
+	Copyable
 )
 
 // Time is the earliest time in the record, or zero.

@@ -38,10 +38,38 @@ func partOf(partType string) partKind {
 	return otherPart
 }
 
-// mediaParts hold nothing that is analysed. Reasoning is among them, as it is shown to nobody.
+// mediaParts hold nothing that is analysed.
 var mediaParts = map[string]bool{
 	"image": true, "image_url": true, "input_image": true, "audio": true, "input_audio": true, "blob": true, "uri": true,
-	"computer_screenshot": true, "thinking": true, "redacted_thinking": true, "reasoning": true,
+	"computer_screenshot": true,
+}
+
+// isReasoning reports whether a part is the model's thought. It reaches nobody, so it is no reply.
+func isReasoning(n *node, partType string) bool {
+	return partType == "thinking" || partType == "redacted_thinking" || partType == "reasoning" || n.Get("thought").True() || n.Get("reasoningContent") != nil
+}
+
+// skipReasoning counts the thought that a message holds beside its content.
+func (r *reader) skipReasoning(message *node) {
+	if !message.Get("reasoning_content", "reasoning", "thoughts").Empty() {
+		r.skip(Reasoning)
+	}
+}
+
+// skipMedia counts what resultText leaves out of a result.
+func (r *reader) skipMedia(result *node) {
+	if !result.IsArray() {
+		return
+	}
+	for part := range result.Items() {
+		if isMedia(part) {
+			r.skip(Media)
+		}
+	}
+}
+
+func isMedia(part *node) bool {
+	return mediaParts[part.Get("type").Peek()] && part.Get("source", "data", "image_url", "file_id") != nil
 }
 
 func isTextPart(n *node) bool {
@@ -85,7 +113,10 @@ func (t *transcript) part(n *node, speaker trace.Kind) {
 			e.Server = n.Get("server_label").Str()
 			t.add(e)
 		}
-	case mediaParts[partType] || n.Get("thought").True():
+	case mediaParts[partType]:
+		t.skip(Media)
+	case isReasoning(n, partType):
+		t.skip(Reasoning)
 	case partType == "document" || partType == "search_result" || partType == "resource":
 		t.flush(speaker, n)
 		if text := documentText(n); text != "" {
@@ -157,6 +188,7 @@ func (t *transcript) resultPart(n *node) {
 		body = cmp.Or(body.Get("output", "result"), body)
 	}
 	text := resultText(body)
+	t.skipMedia(body)
 	if !failure.Empty() && !failure.True() {
 		text = errorText(failure)
 	}
@@ -191,7 +223,7 @@ func resultText(n *node) string {
 		switch kind := part.Get("type").Peek(); {
 		case isTextPart(part) && plain(part):
 			texts = append(texts, part.Get("text", "content").Str())
-		case mediaParts[kind] && part.Get("source", "data", "image_url", "file_id") != nil:
+		case isMedia(part):
 		case kind == "web_search_result":
 			texts = append(texts, part.Get("title").Peek()+" "+part.Get("url").Peek())
 		case kind == "resource" && part.At("resource", "text") != nil:
