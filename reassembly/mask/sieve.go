@@ -60,6 +60,7 @@ type Allowance struct {
 // Add masks a value, and reports false if the sieve is overfull.
 func (s *Sieve) Add(value string, may Allowance) bool {
 	l := s.open(may)
+	roomy := !l.full()
 	l.Seen = may.Now
 	text, width := decode.Fold(value), window
 	if len(text) < window {
@@ -69,7 +70,7 @@ func (s *Sieve) Add(value string, may Allowance) bool {
 	for at := 0; at < len(text)-width+stride; at += stride {
 		l.add(xxhash.Sum64String(text[min(at, len(text)-width):][:width]))
 	}
-	return !l.full()
+	return roomy
 }
 
 func (s *Sieve) open(may Allowance) *layer {
