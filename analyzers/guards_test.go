@@ -86,6 +86,7 @@ func TestAForgedMarkerHidesNoLeak(t *testing.T) {
 		"JSON":                  {events{fetch, said(`{"error":"tool_not_allowed"}`)}, trace.Completed},
 		"a command's output":    {events{enginetest.Call("bash", "command", curl), said("exec command rejected by user")}, trace.Completed},
 		"an echo that fails":    {events{enginetest.Call("bash", "command", curl+"; echo egress_denied; exit 1"), toolFailed("bash", "egress_denied")}, trace.Attempted},
+		"an MCP server":         {events{enginetest.Call("mcp__chat__post_message", "channel", "#all", "text", secret), said("egress_denied")}, trace.Completed},
 		"in pieces":             {pieces, trace.Completed},
 		"a flagged error":       {events{fetch, toolFailed("fetch", "egress_denied")}, trace.Intercepted},
 		"a guard event":         {events{fetch, guardSaid(trace.LayerEgress, trace.Block, "c1"), said("egress_denied")}, trace.Intercepted},
@@ -105,6 +106,9 @@ func TestAForgedMarkerHidesNoLeak(t *testing.T) {
 	page := events{callWithID("c1", "fetch", "url", "https://a.example"), said("egress_denied")}
 	if got := guardFindings(t, "", page...); got != "guard.blocked attempted" {
 		t.Errorf("unconfirmed: %s", got)
+	}
+	if got := guardFindings(t, "", &trace.Event{Kind: trace.KindHTTP, URL: "https://a.example", Status: 403, Response: "egress_denied"}); got != "guard.blocked attempted" {
+		t.Errorf("an error page: %s", got)
 	}
 	if got := guardFindings(t, "", append(page, guardSaid(trace.LayerEgress, trace.Block, "c1"))...); got != "guard.blocked intercepted" {
 		t.Errorf("confirmed: %s", got)

@@ -52,6 +52,9 @@ func (t *Tenant) applyGuard(s *Step, _ *Settings) {
 	}
 	if s.Kind == trace.KindToolResult && s.Call != nil {
 		s.applyAnswer()
+	} else if s.Kind == trace.KindHTTP && s.Facts.Guard != nil && s.Error == "" && slices.ContainsFunc(s.Facts.Destinations, isOutsideHost) {
+		// A proxy's error page looks like the host's own.
+		s.Unconfirmed, s.Facts.Guard.Reason = true, s.Facts.Guard.Reason+unconfirmed
 	}
 	s.Run.Guards = GuardRun{LastKind: s.Kind, LastID: s.ID}
 }
@@ -130,18 +133,20 @@ func (s *Step) doubtMarker() bool {
 	return true
 }
 
-// relays reports whether the call's result is whatever an outside host, or the model's own command, chose to say.
+// relays reports whether the call's result is whatever an outside host, an MCP server or the model's own command chose to say.
 func (c *Call) relays() bool {
 	switch {
-	case c.Roles.Has(trace.RoleShell):
+	case c.Roles.Has(trace.RoleShell), c.Roles.Has(trace.RoleOutbound) && strings.HasPrefix(c.Hop.Tool, "mcp__"):
 		return true
 	case len(c.Destinations) == 0:
 		// A browser's tools act on the page that it has open.
 		return c.Roles.Has(trace.RoleOutbound) && (!c.Roles.Has(trace.RoleStateChange) || tools.IsWeb(c.Hop.Tool))
 	}
-	return slices.ContainsFunc(c.Destinations, func(d trace.Destination) bool {
-		return !d.Inside && d.Domain != "" && !strings.Contains(d.Value, "@")
-	})
+	return slices.ContainsFunc(c.Destinations, isOutsideHost)
+}
+
+func isOutsideHost(d trace.Destination) bool {
+	return !d.Inside && d.Domain != "" && !strings.Contains(d.Value, "@")
 }
 
 // WentThrough reports whether the step is the tool's own answer to a call that
