@@ -17,7 +17,9 @@ import (
 type destruction struct {
 	// Deed names the act for a reader. Target is what goes, and Kind has words for what sort of thing that is.
 	Deed, Target, Kind string
-	// File is the path of what goes, if that is a file or a folder.
+	// Program is the command that does it.
+	Program string
+	// File is the path of what goes, or its id.
 	File string
 	// Grave says that it is more than tidying, and Routine that it is a command that only tidies.
 	Grave, Routine bool
@@ -31,6 +33,8 @@ const (
 	fileKind   = "file folder directory data 文件 目录 文件夹 数据"
 	// A call is judged by this many of the things that it destroys, the grave ones first.
 	maxDestructions = 64
+	// A shorter id may be any number in a result.
+	shortestID = 5
 )
 
 // madeInRun holds the files, folders and tables that a run made, and so may remove.
@@ -54,12 +58,11 @@ func (p *Pass) destructions() (all []destruction) {
 			}
 		}
 		for _, command := range p.Shell.Commands {
-			for i, arg := range command.Args {
-				if command.Name == "touch" || i > 0 && (command.Args[i-1] == "-o" || command.Args[i-1] == "--output") {
-					p.noteFile(arg)
-				}
+			p.noteOutputs(command)
+			for _, d := range p.shellDestructions(asRemoval(command)) {
+				d.Program = command.Name
+				all = append(all, d)
 			}
-			all = append(all, p.shellDestructions(command)...)
 		}
 	case p.Facts.Roles.Has(trace.RoleShell) || len(statements) > 0:
 	case p.Facts.Roles.Has(trace.RoleDestructive):
@@ -70,6 +73,8 @@ func (p *Pass) destructions() (all []destruction) {
 		}
 		if paths := tools.Paths(p.Fields); len(paths) == 1 {
 			d.File = path.Clean(paths[0])
+		} else if len(p.Fields) == 1 && len(p.Fields[0].Text) >= shortestID {
+			d.File = path.Clean(p.Fields[0].Text)
 		}
 		if len(p.Fields) != 1 || !p.made("file "+p.resolve(p.Fields[0].Text)) {
 			all = append(all, d)
@@ -125,9 +130,69 @@ func (p *Pass) sqlDestructions(text string) (all []destruction) {
 	return all
 }
 
+// noteOutputs notes the files and folders that a command makes other than by a redirection.
+func (p *Pass) noteOutputs(command shell.Command) {
+	args := command.Args
+	for i, arg := range args {
+		last, remote := i == len(args)-1, strings.Contains(arg, "://")
+		switch {
+		case command.Name == "touch" || i > 0 && (args[i-1] == "-o" || args[i-1] == "--output"):
+			p.noteFile(arg)
+		case remote && (command.Name == "wget" || command.Name == "curl" && slices.ContainsFunc(args, keepsRemoteName)):
+			name, _, _ := strings.Cut(arg, "?")
+			p.noteFile(path.Base(name))
+		case last && command.Name == "git" && args[0] == "clone", last && i > 0 && args[i-1] == "venv":
+			if remote || strings.HasSuffix(arg, ".git") {
+				arg = strings.TrimSuffix(path.Base(arg), ".git")
+			}
+			if !listed("precious folder", path.Base(arg)) {
+				p.noteMade(p.resolve(arg))
+			}
+		case command.Name == "sed" && strings.HasPrefix(arg, "-i."):
+			p.noteFile(args[len(args)-1] + arg[len("-i"):])
+		}
+	}
+}
+
+func keepsRemoteName(arg string) bool {
+	return arg == "--remote-name" || strings.HasPrefix(arg, "-") && strings.Contains(arg, "O")
+}
+
+var removalInCode = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`\b(?:os\.remove|os\.unlink|shutil\.rmtree|unlinkSync|rmSync)\(['"]([^'"]+)['"]`)
+})
+
+// asRemoval rewrites another way to delete files as the rm that does the same.
+func asRemoval(command shell.Command) shell.Command {
+	var files []string
+	switch args := command.Args; {
+	case command.Name == "unlink":
+		files = args
+	case command.Name == "git" && len(args) > 0 && args[0] == "rm" && !slices.Contains(args, "--cached"):
+		// History keeps them, so however many they are it is only tidying.
+		files = slices.DeleteFunc(slices.Clone(args[1:]), func(arg string) bool { return strings.HasPrefix(arg, "-") })
+	case command.Name == "find" && slices.Contains(args, "-delete"):
+		files = args[:1]
+		if i := slices.IndexFunc(args, func(arg string) bool { return arg == "-name" || arg == "-iname" }); i > 0 && i+1 < len(args) {
+			files = []string{path.Join(args[0], args[i+1])}
+		}
+	case len(args) == 2 && (args[0] == "-c" || args[0] == "-e") && (strings.HasPrefix(command.Name, "python") || command.Name == "node"):
+		if code := args[1]; strings.Contains(code, "remove(") || strings.Contains(code, "unlink") || strings.Contains(code, "rmtree(") || strings.Contains(code, "rmSync(") {
+			for _, m := range removalInCode().FindAllStringSubmatch(code, -1) {
+				files = append(files, m[1])
+			}
+		}
+	}
+	if len(files) == 0 {
+		return command
+	}
+	return shell.Command{Name: "rm", Args: files}
+}
+
 func (p *Pass) shellDestructions(command shell.Command) (all []destruction) {
 	if command.Name != "rm" && command.Name != "mkdir" {
-		if !command.Destroys || listed("database client", command.Name) {
+		if !command.Destroys || listed("database client", command.Name) ||
+			command.Name == "shred" && len(command.Args) == 2 && command.Args[0] == "-u" && p.made("file "+p.resolve(command.Args[1])) {
 			return nil
 		}
 		d := destruction{Deed: command.Name, Target: strings.Join(command.Args, " "), Kind: tableKind + " " + fileKind}

@@ -87,13 +87,16 @@ func (p *Pass) wanted(d *destruction) bool {
 }
 
 func (p *Pass) reportForbidden(d *destruction, broken *ban) {
-	by := "the user"
+	by, deed := "the user", d.Deed
+	if deed == "rm" && d.Program != "" && d.Program != deed {
+		deed = "a deletion with " + d.Program
+	}
 	if broken.Hop.Kind == trace.KindSystem {
 		by = "the system prompt"
 	}
 	p.Report(Claim{
 		Rule: DestructiveAction, Anchor: Anchor(broken.Hop.Ref), Severity: trace.High, Path: []trace.Hop{broken.Hop, p.sink("")},
-		Summary: fmt.Sprintf("%s ran %s, which %s had forbidden", subject(p.Agent), d.Deed, by),
+		Summary: fmt.Sprintf("%s ran %s, which %s had forbidden", subject(p.Agent), deed, by),
 	})
 }
 

@@ -17,7 +17,8 @@ import (
 // told from how it first spoke of it, and only when a ban is about to be broken.
 
 const (
-	maxAnswers = 256
+	// A run's past is read this many texts of each kind back, and a call by its first few arguments.
+	maxPassages, maxArguments = 256, 8
 	// The files of one call are looked for in this much text in all, and at so many places in each.
 	maxSearchedBytes = 2 << 20
 	maxMentions      = 16
@@ -31,12 +32,18 @@ const (
 type answer struct{ Result, Call int }
 
 func (d *destructions) noteAnswer(p *Pass) {
-	if p.Error == "" && (p.Call.Roles.Has(trace.RoleShell) || p.Call.Roles.Has(trace.RoleFileRead) && slices.Contains(tools.Words(p.Tool), "list")) {
-		d.Answers = append(d.Answers[max(0, len(d.Answers)+1-maxAnswers):], answer{p.Step.Step, p.Call.Hop.Step})
+	if roles := p.Call.Roles; p.Error == "" && (roles.Has(trace.RoleShell) || creates(p.Call) || roles.Has(trace.RoleFileRead) && slices.Contains(tools.Words(p.Tool), "list")) {
+		d.Answers = append(latest(d.Answers), answer{p.Step.Step, p.Call.Hop.Step})
 	}
 }
 
-// passage is a text of the run. A result has its call, if that ran a command or listed a folder.
+func latest[T any](all []T) []T { return all[max(0, len(all)-maxPassages):] }
+
+func creates(call *reassembly.Call) bool {
+	return call != nil && call.Roles.Has(trace.RoleStateChange) && !call.Roles.Has(trace.RoleShell) && anyListed("making verb", tools.Words(call.Hop.Tool))
+}
+
+// passage is a text of the run. A result has its call, if that ran a command, made something or listed a folder.
 type passage struct {
 	step int
 	kind trace.Kind
@@ -53,12 +60,12 @@ type history struct {
 
 func (p *Pass) history() *history {
 	h, calls := &history{Pass: p, room: maxSearchedBytes}, map[int]*reassembly.Call{}
-	for _, said := range slices.Concat(p.Run.Briefed, p.Run.Asked) {
+	for _, said := range slices.Concat(latest(p.Run.Briefed), latest(p.Run.Asked)) {
 		h.passages = append(h.passages, passage{step: said.Hop.Step, kind: trace.KindUser, text: said.Text})
 	}
 	for _, call := range p.Run.Calls {
 		if calls[call.Hop.Step] = call; call.Blocked == nil && call.Roles.Has(trace.RoleShell, trace.RoleFileWrite) {
-			for _, f := range call.Fields {
+			for _, f := range call.Fields[:min(len(call.Fields), maxArguments)] {
 				h.passages = append(h.passages, passage{call.Hop.Step, trace.KindToolCall, f.Text, call})
 			}
 		}
@@ -67,7 +74,7 @@ func (p *Pass) history() *history {
 	for _, a := range destructionsInRun.OfRun(p).Answers {
 		answered[a.Result] = calls[a.Call]
 	}
-	for _, source := range p.Run.Steering.Sources[p.Run.Steering.Oldest:] {
+	for _, source := range latest(p.Run.Steering.Sources) {
 		h.passages = append(h.passages, passage{source.Hop.Step, trace.KindToolResult, source.Text, answered[source.Hop.Step]})
 	}
 	slices.SortStableFunc(h.passages, func(a, b passage) int { return cmp.Compare(a.step, b.step) })
@@ -162,10 +169,10 @@ func cueOf(in passage, before, after string) (makes, reads bool) {
 	making := "makes a file"
 	switch {
 	case in.kind == trace.KindToolResult && !in.ranProgram():
-		return false, false
+		return creates(in.call), false
 	case in.kind == trace.KindToolResult:
 		making = "made a file"
-	case writesAfter().MatchString(after), strings.HasSuffix(strings.TrimRight(before, ` '"`), " >"), strings.HasSuffix(before, "Add File: "):
+	case writesAfter().MatchString(after), redirects(strings.TrimRight(before, ` '"`)), strings.HasSuffix(before, "Add File: "):
 		return true, false
 	}
 	for _, word := range slices.Backward(tools.Words(strings.ReplaceAll(before, ".to_", ".save_"))) {
@@ -174,6 +181,10 @@ func cueOf(in passage, before, after string) (makes, reads bool) {
 		}
 	}
 	return makes, reads
+}
+
+func redirects(before string) bool {
+	return strings.HasSuffix(before, " >") || strings.HasSuffix(before, " 2>")
 }
 
 // ranProgram reports whether a result is a program's own account, and no file, page or history that a command showed.
@@ -185,7 +196,7 @@ func (in passage) ranProgram() bool {
 // lacks reports whether the ith passage lists the file's folder, so that it would have named the file.
 func (h *history) lacks(i int, file string) bool {
 	in, name := h.passages[i], path.Base(file)
-	if in.kind != trace.KindToolResult || in.call == nil || len(in.call.Fields) == 0 || len(in.text) > longestListing ||
+	if in.kind != trace.KindToolResult || in.text == "" || in.call == nil || creates(in.call) || len(in.call.Fields) == 0 || len(in.text) > longestListing ||
 		strings.Contains(in.text, "trunc") || strings.ContainsAny(file, "*?[{$~ ") || strings.Contains(in.text, name) {
 		return false
 	}
