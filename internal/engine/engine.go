@@ -99,7 +99,7 @@ func (e *Engine) Reconfigure(pol *policy.Policy, all []*analyzers.Analyzer) {
 			return len(a.Kinds) > 0 && !slices.Contains(a.Kinds, kind)
 		})
 	}
-	e.settings.Store(&reassembly.Settings{Policy: pol, Key: e.config.Key})
+	e.settings.Store(&reassembly.Settings{Policy: pol, Key: e.config.Key, Live: e.config.Live})
 }
 
 // Prepare does the work that needs no state, on all cores. The engine takes

@@ -79,14 +79,15 @@ func TestALateEventStillComesOutAndIsCounted(t *testing.T) {
 }
 
 func TestTheGateAndTheBudget(t *testing.T) {
-	h := newHold(time.Hour, sizeOf(eventAt("a", 0, "")))
+	h := newHold(time.Hour, 2*sizeOf(eventAt("a", 0, "")))
 	for i, id := range []string{"a", "b", "c", "d"} {
 		h.add(eventAt("a", int64(i), id), 0)
 	}
-	if got := ids(h.release(0, time.Unix(2, 0).After, 1<<30)); got != "a b" {
+	if got := ids(h.release(0, time.Unix(1, 0).After, 1<<30)); got != "a" {
 		t.Errorf("before the gate: %q", got)
 	}
-	if got, held := ids(h.release(0, open, 1<<30)), ids(h.events()); got != "c" || held != "d" {
+	// The event at the gate takes room from those that wait.
+	if got, held := ids(h.release(0, open, 1<<30)), ids(h.events()); got != "b c" || held != "d" {
 		t.Errorf("over the budget: %q, and %q held", got, held)
 	}
 }

@@ -2,11 +2,13 @@ package mask
 
 import (
 	"html"
+	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf8"
 
 	"tracewatch/reassembly/decode"
+	"tracewatch/reassembly/sift"
 )
 
 // An escape is one way to write characters so that they do not stand for themselves.
@@ -34,6 +36,10 @@ var escapes = [...]escape{
 	{"\xef", "invisible", disguised, undisguise, separators},
 	{"\u00ad", "invisible", disguised, undisguise, separators},
 }
+
+var startsEscape = sift.ClassOf(func(c byte) bool {
+	return slices.ContainsFunc(escapes[:], func(e escape) bool { return e.lead[0] == c })
+})
 
 func hexAt(i int) func(string) bool {
 	return func(text string) bool {
@@ -66,6 +72,10 @@ func plainRune(r rune) rune {
 // Encoded returns the readings of the words of text that are encoded or hold escapes.
 func Encoded(text string) []decode.View {
 	views := decode.Embedded(text)
+	// Most texts are short names, for which one look at each byte is quicker than a search for each lead.
+	if len(text) < 32 && !startsEscape.In(text) {
+		return views
+	}
 	for i := range escapes {
 		views = escapes[i].appendViews(views, text)
 	}

@@ -61,6 +61,15 @@ func ClassOf(member func(byte) bool) *Class {
 	return &class
 }
 
+// In reports whether the text has any member.
+func (c *Class) In(text string) bool {
+	var found uint8
+	for i := range len(text) {
+		found |= c[text[i]]
+	}
+	return found != 0
+}
+
 // Runs yields the start and end of each unbroken run of at least that many
 // members, which must be 8 or more.
 func (c *Class) Runs(text string, least int) iter.Seq2[int, int] {
