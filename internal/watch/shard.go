@@ -35,8 +35,11 @@ const (
 
 // Shares of a shard's memory. The engine's state takes a third.
 const (
-	waitingShare   = 8
-	readAheadShare = 32
+	heldShare = 8
+	// Of the events whose wait is over, the first share is kept for a backlog's
+	// lateness. Reading stops at the second, and past the third they go whatever the order.
+	latenessShare  = 32
+	readAheadShare = 20
 	gatedShare     = 8
 	assemblerShare = 8
 	gatheredShare  = 32
@@ -88,7 +91,7 @@ func (s *Service) open(part store.Shard, memory int) (_ *shard, err error) {
 	name, now := cmp.Or(part.Name, "main"), time.Now()
 	sh := &shard{
 		Service: s, name: name, memory: memory, log: s.config.Log.With("shard", name), applied: s.rules.Load(),
-		hold: newHold(s.config.Lateness, memory/waitingShare), readers: readers{byName: map[string]*reader{}, fetching: map[*reader]bool{}},
+		hold: newHold(s.config.Lateness, memory/heldShare), readers: readers{byName: map[string]*reader{}, fetching: map[*reader]bool{}},
 		gathered: newPublication(), ticked: now, published: now, checkpointed: now, nextCheckpoint: now.Add(s.config.CheckpointEvery),
 	}
 	if sh.store, err = store.OpenWriter(s.config.Store, s.config.Engine.Key, part); err != nil {
@@ -220,7 +223,7 @@ func (s *shard) gate() func(time.Time) bool {
 		earliest, closed = spans, true
 	}
 	// In dense traffic the lateness may be more than fits, and is the first to give.
-	if s.hold.gatedBytes() < s.memory/gatedShare/2 {
+	if s.hold.gatedBytes() < s.memory/latenessShare {
 		earliest = earliest.Add(-s.config.Lateness)
 	}
 	return func(at time.Time) bool {

@@ -127,24 +127,36 @@ func (l *Ledger) Shed(bytes int, out *Outcome) int {
 	// The caller has other state to take the rest from.
 	before := l.Bytes
 	bytes = min(bytes, before*3/4)
-	for last := 0; before-l.Bytes < bytes && l.Bytes != last; {
-		last = l.Bytes
-		type table struct {
-			size  int
-			evict func(*Outcome)
-		}
-		documents := total(slices.Values(l.Library.Documents), (*Document).size)
-		slices.MaxFunc([]table{
-			{total(slices.Values(l.Lanes), func(lane *Lane) int { return lane.size() + hopBytes/2*len(lane.Pieces) }), l.evictLanes},
-			{total(maps.Values(l.Tunnels), func(t *Tunnel) int { return t.size() + hopBytes*len(t.Waiting) }), l.evictTunnels},
-			{total(maps.Values(l.Tallies), func(t *Tally) int { return t.size() + hopBytes*len(t.Waiting) }), l.evictTallies},
-			{documents, func(out *Outcome) { l.evictDocuments(documents/2, out) }},
-			{hopBytes*len(l.Records.Sets) + valueBytes*len(l.Records.Values), l.evictRecords},
-			{total(slices.Values(l.Secrets), (*Secret).size), l.evictSecrets},
-		}, func(a, b table) int { return cmp.Compare(a.size, b.size) }).evict(out)
-		l.sweepSends()
+	// A sweep looks at every piece, so the tables' own estimates say when enough has gone.
+	start, largest := l.weighTables()
+	for size, last := start, 0; start-size < bytes && size != last; {
+		largest(out)
+		last = size
+		size, largest = l.weighTables()
 	}
+	l.sweepSends()
 	return before - l.Bytes
+}
+
+// weighTables returns their size, with a share of the sends, and what halves the largest.
+func (l *Ledger) weighTables() (size int, largest func(*Outcome)) {
+	documents, most := total(slices.Values(l.Library.Documents), (*Document).size), -1
+	for _, table := range [...]struct {
+		size  int
+		evict func(*Outcome)
+	}{
+		{total(slices.Values(l.Lanes), func(lane *Lane) int { return lane.size() + hopBytes/2*len(lane.Pieces) }), l.evictLanes},
+		{total(maps.Values(l.Tunnels), func(t *Tunnel) int { return t.size() + hopBytes*len(t.Waiting) }), l.evictTunnels},
+		{total(maps.Values(l.Tallies), func(t *Tally) int { return t.size() + hopBytes*len(t.Waiting) }), l.evictTallies},
+		{documents, func(out *Outcome) { l.evictDocuments(documents/2, out) }},
+		{hopBytes*len(l.Records.Sets) + valueBytes*len(l.Records.Values), l.evictRecords},
+		{total(slices.Values(l.Secrets), (*Secret).size), l.evictSecrets},
+	} {
+		if size += table.size; table.size > most {
+			most, largest = table.size, table.evict
+		}
+	}
+	return size, largest
 }
 
 func total[T any](all func(func(T) bool), size func(T) int) (sum int) {
