@@ -7,8 +7,8 @@ import (
 )
 
 // preferHugePages asks for huge pages under the next so many bytes of the heap.
-// Many systems give them only on request, and a scan otherwise spends a tenth
-// of its time on page faults. The stretch is never touched, and is free again at once.
+// Many systems give them only on request, and small pages cost a tenth
+// more time. The stretch is never touched, and is free again at once.
 func preferHugePages(bytes int) {
 	// It is only advice.
 	_ = unix.Madvise(make([]byte, bytes), unix.MADV_HUGEPAGE)

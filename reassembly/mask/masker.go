@@ -41,39 +41,59 @@ type marked struct {
 	marks []Mark
 }
 
-// fieldIndex finds the marks of one event's fields.
+// fieldIndex finds the marks of one event's fields. Few share a path, so a text is seldom hashed.
 type fieldIndex struct {
-	byField map[trace.Field]marked
-	byPath  map[string]marked
+	latest  map[string]marked
+	earlier map[trace.Field]marked
 }
 
-var fieldIndexes = sync.Pool{New: func() any { return &fieldIndex{map[trace.Field]marked{}, map[string]marked{}} }}
+var fieldIndexes = sync.Pool{New: func() any { return &fieldIndex{latest: map[string]marked{}} }}
 
-// release keeps only small maps, as a large one is slow to clear ever after.
+// release keeps only a small map, as a large one is slow to clear ever after.
 func (x *fieldIndex) release() {
-	if len(x.byField) <= 8 {
-		clear(x.byField)
-		clear(x.byPath)
+	if x.earlier = nil; len(x.latest) <= 8 {
+		clear(x.latest)
 		fieldIndexes.Put(x)
 	}
+}
+
+// find returns the field itself, or else the latest at its path.
+func (x *fieldIndex) find(f trace.Field) (field marked, same bool) {
+	latest, ok := x.latest[f.Path]
+	if !ok || latest.text == f.Text {
+		return latest, ok
+	}
+	if field, same = x.earlier[f]; same {
+		return field, true
+	}
+	return latest, false
+}
+
+func (x *fieldIndex) add(f trace.Field, marks []Mark) {
+	if twin, same := x.find(f); same {
+		marks = Merge(append(marks, twin.marks...))
+	}
+	if old, ok := x.latest[f.Path]; ok {
+		if x.earlier == nil {
+			x.earlier = map[trace.Field]marked{}
+		}
+		x.earlier[trace.Field{Path: f.Path, Text: old.text}] = old
+	}
+	x.latest[f.Path] = marked{f.Text, marks}
 }
 
 // Record masks an event and its facts. found is what was recognised in its fields.
 func (m *Masker) Record(r trace.Record, fields []trace.Field, found []sensitive.Value) trace.Record {
 	index := fieldIndexes.Get().(*fieldIndex)
 	defer index.release()
-	byField, byPath := index.byField, index.byPath
 	add := func(fields []trace.Field, found []sensitive.Value) {
 		for i, f := range fields {
 			n := 0
 			for n < len(found) && found[n].Index == i {
 				n++
 			}
-			field := marked{f.Text, m.marks(f, found[:n])}
-			if twin, ok := byField[f]; ok {
-				field.marks = Merge(append(field.marks, twin.marks...))
-			}
-			byField[f], byPath[f.Path], found = field, field, found[n:]
+			index.add(f, m.marks(f, found[:n]))
+			found = found[n:]
 		}
 	}
 	add(fields, found)
@@ -82,16 +102,13 @@ func (m *Masker) Record(r trace.Record, fields []trace.Field, found []sensitive.
 		add(extra, sensitive.FindAll(extra, "", m.Policy.Patterns))
 	}
 	whole := func(f trace.Field) string {
-		if field, ok := byField[f]; ok {
+		if field, same := index.find(f); same {
 			return Apply(f.Text, field.marks, 0, len(f.Text))
 		}
 		return m.Text(f)
 	}
 	quoted := func(f trace.Field) string {
-		field, ok := byField[f]
-		if !ok {
-			field = byPath[f.Path]
-		}
+		field, _ := index.find(f)
 		// A fact's quotation is cut from the masked field, so that it is still found there.
 		if start := sift.Index(field.text, f.Text); start >= 0 && f.Text != "" {
 			return Apply(field.text, field.marks, start, start+len(f.Text))
