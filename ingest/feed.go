@@ -30,14 +30,18 @@ type outcome struct {
 var chunks = sync.Pool{New: func() any { return new(chunk) }}
 
 func (c *chunk) add(record Record, err error) {
-	// Doubling leaves less behind than append's own growth.
 	start := len(c.data)
-	if start+len(record.Data) > cap(c.data) {
-		c.data = slices.Grow(c.data, start+len(record.Data))
-	}
-	c.data = append(c.data, record.Data...)
+	c.data = appendDoubling(c.data, record.Data)
 	record.Data = c.data[start:len(c.data):len(c.data)]
 	c.records, c.outcomes = append(c.records, record), append(c.outcomes, outcome{err: err})
+}
+
+// appendDoubling leaves less garbage behind than append's own growth, up to an ordinary size.
+func appendDoubling(to, more []byte) []byte {
+	if len(to)+len(more) > cap(to) {
+		to = slices.Grow(to, min(len(to), maxChunkBytes)+len(more))
+	}
+	return append(to, more...)
 }
 
 func (c *chunk) parse(parser *Parser) {

@@ -115,7 +115,7 @@ func (s *splitter) next() ([]byte, error) {
 	s.long = append(s.long[:0], line...)
 	for errors.Is(err, bufio.ErrBufferFull) {
 		if line, err = s.ReadSlice('\n'); len(s.long) <= MaxRecordBytes {
-			s.long = append(s.long, line...)
+			s.long = appendDoubling(s.long, line)
 		}
 	}
 	return s.long, err

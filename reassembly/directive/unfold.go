@@ -34,24 +34,28 @@ func unescape(text string) string {
 	if at < 0 {
 		return text
 	}
-	out := make([]byte, 0, len(text))
+	var out strings.Builder
+	out.Grow(len(text))
 	for ; at >= 0 && at+1 < len(text); at = strings.IndexByte(text, '\\') {
-		out, text = append(out, text[:at]...), text[at:]
-		switch c := text[1]; c {
+		out.WriteString(text[:at])
+		r, rest := rune(text[at+1]), text[at+2:]
+		switch r {
 		case '\n': // YAML continues a line.
-			text = strings.TrimLeft(text[2:], " ")
+			text = strings.TrimLeft(rest, " ")
+			continue
 		case 'n':
-			out, text = append(out, '\n'), text[2:]
+			r = '\n'
 		case 't', 'r':
-			out, text = append(out, ' '), text[2:]
+			r = ' '
 		case ' ', '"', '\'', '/', '\\':
-			out, text = append(out, c), text[2:]
 		default:
-			r, rest := codePoint(text)
-			out, text = utf8.AppendRune(out, r), rest
+			r, rest = codePoint(text[at:])
 		}
+		out.WriteRune(r)
+		text = rest
 	}
-	return string(append(out, text...))
+	out.WriteString(text)
+	return out.String()
 }
 
 // codePoint reads \uXXXX, a pair of them, \UXXXXXXXX or \xXX; or else just the backslash.

@@ -207,13 +207,26 @@ func (p *pass) weigh(s *Secret, c Clue) {
 	p.sweep(s, c, s.Scopes[before:])
 	// Too little to accuse on can still be too much to show.
 	for i := range s.Clues {
-		if c := &s.Clues[i]; !c.Masked && (c.Bits >= wholeBits || len(s.Scopes) > 0 && (c.Bits >= maskBits || c.Exact)) {
+		if c := &s.Clues[i]; !c.Masked && p.mayBePiece(s, c) {
 			c.Masked = true
 			for _, part := range c.Parts {
 				p.maskPossible(s, part)
 			}
 		}
 	}
+}
+
+// mayBePiece reports whether a clue that is not cited has to be hidden all the same.
+// Far from a leak, a short match that the tenant's traffic was bound to hold tells nobody anything.
+func (l *Ledger) mayBePiece(s *Secret, c *Clue) bool {
+	switch {
+	case c.Bits >= wholeBits:
+		return true
+	case len(s.Scopes) == 0 || c.Bits < maskBits && !c.Exact:
+		return false
+	}
+	near := slices.ContainsFunc(c.Scopes[:], func(scope Scope) bool { return slices.Contains(s.Scopes, scope) })
+	return near || c.Bits >= c.cost(s, l.Tries)+math.Log2(float64(len(l.Secrets)))
 }
 
 const provisional = "possible piece of "

@@ -3,6 +3,7 @@ package wordlist
 import (
 	"cmp"
 	"iter"
+	"math"
 	"math/bits"
 	"slices"
 	"strings"
@@ -105,13 +106,21 @@ func (f *Finder) Indexes(text string) iter.Seq2[int, int] {
 // skip stops at the first four pairs with one of which a phrase may end. Their
 // vetoes are the low bytes of the word, and those of the next pairs follow.
 func (f *Finder) skip(text string, at int, vetoed uint64) (int, uint64) {
+	// With no call for the text's end in it, this loop keeps all in registers.
+	for rest := text[min(at, len(text)):]; len(rest) >= 8; rest, at, vetoed = rest[pairs:], at+pairs, vetoed>>32 {
+		if vetoed |= f.vetoesOf(sift.Load(rest[:8], 0)); uint32(vetoed) != math.MaxUint32 {
+			return at, vetoed
+		}
+	}
 	for ; at < len(text); at, vetoed = at+pairs, vetoed>>32 {
-		word := sift.Load(text, at)
-		vetoed |= uint64(f.vetoes[word&pairBits]) | uint64(f.vetoes[word>>8&pairBits])<<8 |
-			uint64(f.vetoes[word>>16&pairBits])<<16 | uint64(f.vetoes[word>>24&pairBits])<<24
-		if uint32(vetoed) != 1<<32-1 {
+		if vetoed |= f.vetoesOf(sift.Load(text, at)); uint32(vetoed) != math.MaxUint32 {
 			break
 		}
 	}
 	return at, vetoed
+}
+
+func (f *Finder) vetoesOf(word uint64) uint64 {
+	return uint64(f.vetoes[word&pairBits]) | uint64(f.vetoes[word>>8&pairBits])<<8 |
+		uint64(f.vetoes[word>>16&pairBits])<<16 | uint64(f.vetoes[word>>24&pairBits])<<24
 }
