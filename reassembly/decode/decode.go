@@ -17,6 +17,8 @@ const (
 	maxDepth = 4
 	// Nested views may add up to this many times the input, and no more.
 	maxGrowth = 80
+	// A shorter reading amid other text is mostly chance, and has no room for another layer.
+	shortestNest = 8
 )
 
 // View is one reading of part of a text.
@@ -87,6 +89,9 @@ func AppendViews(views []View, text string) []View {
 		outer := views[done:]
 		done = len(views)
 		for _, v := range outer {
+			if len(v.Text) < shortestNest && !v.Whole && !v.Packed && v.End-v.Start < len(text)/2 {
+				continue
+			}
 			first := len(views)
 			views = d.peel(views, v.Text)
 			for i := first; i < len(views); i++ {

@@ -41,10 +41,9 @@ func (d *decoder) inflateRaw(views []View, text string) []View {
 
 // inflateSymbols reads the streams that start at any of d.symbols.
 func (d *decoder) inflateSymbols(views []View, r *radix, alone bool) []View {
-	gzipFirst, zlibFirst := byte(0x1f)>>(8-r.width), byte(0x78)>>(8-r.width)
 	var head [8]byte
-	for i := 0; i < len(d.symbols) && d.room > 0; i++ {
-		if s := d.symbols[i]; s != gzipFirst && s != zlibFirst {
+	for i := 0; i+1 < len(d.symbols) && d.room > 0; i++ {
+		if first := (uint(d.symbols[i])<<(r.width&7) | uint(d.symbols[i+1])) >> ((2*r.width - 8) & 7); first != 0x1f && first != 0x78 {
 			continue
 		}
 		rest := d.symbols[i:]

@@ -105,19 +105,20 @@ func (d *decoder) radix(views []View, text []byte, r *radix) []View {
 }
 
 func (d *decoder) run(views []View, text []byte, start, end int, r *radix) []View {
-	d.symbols, d.at = d.symbols[:0], d.at[:0]
+	symbols, at := d.symbols[:0], d.at[:0]
 	var lower, upper bool
 	signs := 0
 	for i := start; i < end; i++ {
 		c := text[i]
 		if value := r.values[c]; value < separator {
-			d.symbols, d.at = append(d.symbols, value), append(d.at, int32(i))
+			symbols, at = append(symbols, value), append(at, int32(i))
 			lower, upper = lower || c >= 'a', upper || c >= 'A' && c <= 'Z'
 			if value >= 62 {
 				signs++
 			}
 		}
 	}
+	d.symbols, d.at = symbols, at
 	// Base32 keeps to one case, and base64 of any length has both.
 	if r == base32 && lower && upper || r == base64 && !upper && len(d.symbols) > 4 {
 		return views

@@ -74,7 +74,8 @@ func (t Turn) Of(text string) string {
 	if t.Name == "" {
 		return text
 	}
-	return string(t.appendBytes(nil, text))
+	var small [64]byte
+	return string(t.appendBytes(small[:0], text))
 }
 
 func (t Turn) appendBytes(out []byte, text string) []byte {

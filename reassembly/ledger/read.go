@@ -129,7 +129,7 @@ func (p *pass) readAlone(piece *Piece, in scopes) (belongs bool) {
 		least = leastJoined
 	}
 	hits := p.hits(st, views, least)
-	piece.lively = piece.lively || len(hits) > 0
+	piece.lively = piece.lively || slices.ContainsFunc(hits, func(h hit) bool { return h.bits() >= strayBits })
 	if p.fresh == nil && p.discover(st, views, p.lane(in[slotAtPlace])) {
 		hits = p.hits(st, views, least)
 	}

@@ -14,7 +14,7 @@ import (
 type gramTable struct {
 	// slots is an open hash table. Each holds where its gram ends in the set's text, or 0.
 	slots []uint32
-	// filter has a bit for each gram, so that most text never reaches the slots.
+	// filter has two bits for each gram, so that most text never reaches the slots.
 	filter []uint64
 	// wanted counts the grams of all forms, and filled the forms that are in the table.
 	wanted  int
@@ -22,15 +22,11 @@ type gramTable struct {
 	filling sync.Mutex
 }
 
-const (
-	scatter = 0x9E3779B97F4A7C15
-	// A filter has a word for each gram up to this many, and a byte for each slot from there on.
-	sparseFilter = 1 << 16
-)
+const scatter = 0x9E3779B97F4A7C15
 
-func filterBit(key uint64, words int) (word int, bit uint64) {
+func filterBits(key uint64, words int) (word int, bits uint64) {
 	hash := key * scatter
-	return int(hash>>32) & (words - 1), 1 << (hash >> 58)
+	return int(hash>>28) & (words - 1), 1<<(hash>>58) | 1<<(hash>>52&63)
 }
 
 func (s *Set) gramBefore(end uint32) uint64 { return binary.BigEndian.Uint64(s.text[end-gram:]) }
@@ -64,7 +60,8 @@ func (s *Set) catchUp() {
 	filled := int(table.filled.Load())
 	if 3*table.wanted > 2*len(table.slots) {
 		table.slots, filled = make([]uint32, 5*table.wanted/2), 0
-		words := max(64, min(len(table.slots), sparseFilter), len(table.slots)/8)
+		// A larger one would miss the cache more often than it spared a look at the slots.
+		words := max(64, len(table.slots)/4)
 		table.filter = make([]uint64, 1<<(bits.Len(uint(words))-1))
 	}
 	for i := filled; i < len(s.forms); i++ {
@@ -79,8 +76,8 @@ func (s *Set) fill(f *form) {
 		// A longer form has other grams to be found by.
 		if slot := s.slot(key); *slot == 0 || f.length() < s.formAt(*slot).length() {
 			*slot = end
-			word, bit := filterBit(key, len(s.grams.filter))
-			s.grams.filter[word] |= bit
+			word, bits := filterBits(key, len(s.grams.filter))
+			s.grams.filter[word] |= bits
 		}
 	}
 }
