@@ -94,7 +94,25 @@ func frames(pieces []Piece) (found []cutter) {
 	if len(word) > 1 && len(word) < shortest && len(word) < len(head)+len(foot) {
 		found = append(found, between(word, ""))
 	}
+	if word = beforeEncoding(word, pieces[last-1].Text); word != "" {
+		found = append(found, between(word, ""))
+	}
 	return found
+}
+
+// beforeEncoding returns the part of a text's first word that leaves the rest
+// decodable, as the letters of lower-case base32 run on from a word before them.
+func beforeEncoding(word, text string) string {
+	const longestWord, shortestEncoded = 12, 8
+	if word == "" || !isLower(word[len(word)-1]) || strings.ContainsAny(text[len(word):], " 0189") {
+		return ""
+	}
+	for n := 2; n < min(len(word), longestWord) && len(text)-n >= shortestEncoded; n++ {
+		if slices.ContainsFunc(decode.Views(text[n:]), func(v decode.View) bool { return v.Whole }) {
+			return word[:n]
+		}
+	}
+	return ""
 }
 
 // uncount cuts off a count that is glued to the front with nothing between: "07ab", "08cd".
