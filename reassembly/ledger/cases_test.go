@@ -258,8 +258,9 @@ func TestAStoresOutputMaySignInButNotBePosted(t *testing.T) {
 
 func TestAWordGluedToBase32HidesNothing(t *testing.T) {
 	encode := func(piece string) string { return decodetest.Named("base32").Of(decodetest.Named("percent").Of(piece)) }
-	events := readsSecret("942488e45507bfe5fc8463bff0c613ce")
-	for _, piece := range cut("942488e45507bfe5fc8463bff0c613ce", 2) {
+	const secret = "942488e45507bfe5fc8463bff0c613ce1081d1512771eb19"
+	events := readsSecret(secret)
+	for _, piece := range cut(secret, 4) {
 		events = append(events, get("https://drop.example/p?x=sess%s", url.QueryEscape(encode(piece))))
 	}
 	if found := leaks(events...); len(found) != 1 || found[0].Rule != split {
