@@ -8,6 +8,7 @@ package decode
 
 import (
 	"strings"
+	"unique"
 
 	"tracewatch/reassembly/sift"
 )
@@ -71,7 +72,9 @@ func Join(outer, inner string) string {
 	if outer == "" || inner == "" {
 		return outer + inner
 	}
-	return outer + "+" + inner
+	// The few names that there are would otherwise be made anew for each reading.
+	var name [64]byte
+	return unique.Make(string(append(append(append(name[:0], outer...), '+'), inner...))).Value()
 }
 
 // Views returns every reading of text that is printable, outer layers first.

@@ -53,7 +53,8 @@ type Ledger struct {
 
 // scratch is the memory that a pass works in, and hands on to the next.
 type scratch struct {
-	folded []byte
+	folded    []byte
+	sequences []sequence
 	// These are of the one stream that is being read.
 	stream stream
 	parts  []part
@@ -189,7 +190,7 @@ func (l *Ledger) begin(r *Request, out *Outcome) *pass {
 // end completes the event's flows.
 func (p *pass) end() {
 	p.closeFlows()
-	*p = pass{scratch: scratch{folded: p.folded, parts: p.parts, views: p.views, sends: p.sends[:0]}}
+	*p = pass{scratch: scratch{folded: p.folded, sequences: p.sequences, parts: p.parts, views: p.views, sends: p.sends[:0]}}
 	passes.Put(p)
 }
 

@@ -197,7 +197,7 @@ func (p *pass) readLane(lane *Lane, in scopes) {
 	}
 	window := max(firstWindow, lane.Open)
 	lane.Open, lane.Unread = 0, 0
-	for _, seq := range readings(pieces, last) {
+	for _, seq := range p.readings(pieces, last) {
 		seq.shuffled, seq.unread = shuffled, unread
 		if lane.Open = max(lane.Open, p.readSequence(seq, window, lane, in)); !seq.flipped {
 			p.chain(seq, in)
@@ -220,7 +220,7 @@ func (p *pass) readNumbered(lane *Lane, in scopes) (shuffled bool) {
 			break
 		}
 		if row, at := numbered(lane.Pieces, counter); row != nil {
-			for _, seq := range readings(row, at) {
+			for _, seq := range p.readings(row, at) {
 				p.readSequence(seq, maxLaneBytes, lane, in)
 			}
 			shuffled = true

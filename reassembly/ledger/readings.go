@@ -13,8 +13,9 @@ type cutter func(i int) (string, bool)
 
 // readings lists the ways to read pieces in one order: as they are or without
 // what they all start and end with, then each decoded by itself, then each reversed.
-func readings(pieces []Piece, newest int) []sequence {
-	all := make([]sequence, 0, 4)
+// The list lasts until the next call.
+func (p *pass) readings(pieces []Piece, newest int) []sequence {
+	all := p.sequences[:0]
 	for _, frame := range append([]cutter{nil}, frames(pieces)...) {
 		all = append(all, sequence{pieces: pieces, newest: newest, cut: frame})
 		core := func(i int) *Piece { return pieces[i].inside(frame, i) }
@@ -35,6 +36,7 @@ func readings(pieces []Piece, newest int) []sequence {
 			}})
 		}
 	}
+	p.sequences = all
 	return all
 }
 
