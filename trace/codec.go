@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"hash/maphash"
 	"io"
 	"strconv"
 	"sync"
@@ -184,18 +185,36 @@ func readMembers(d *jx.Decoder, visit func(name, text string)) error {
 // readText reads a string, or any other value as its JSON.
 func readText(d *jx.Decoder) (string, error) {
 	if d.Next() == jx.String {
-		buffer := unescaped.Get().(*[]byte)
-		defer unescaped.Put(buffer)
-		text, err := d.StrAppend((*buffer)[:0])
-		*buffer = text
-		return string(text), err
+		r := textReaders.Get().(*textReader)
+		defer textReaders.Put(r)
+		return r.read(d)
 	}
 	raw, err := readRaw(d)
 	return string(raw), err
 }
 
-// unescaped holds buffers, as the decoder would grow a new one for each text with an escape.
-var unescaped = sync.Pool{New: func() any { return new([]byte) }}
+type textReader struct {
+	// The decoder would grow a new buffer for each text with an escape.
+	buffer []byte
+	// names are recent short texts. Events that share them give the collector less to visit.
+	names [1024]string
+}
+
+var textReaders = sync.Pool{New: func() any { return new(textReader) }}
+
+func (r *textReader) read(d *jx.Decoder) (_ string, err error) {
+	const longestName = 16
+	if r.buffer, err = d.StrAppend(r.buffer[:0]); len(r.buffer) > longestName {
+		return string(r.buffer), err
+	}
+	name := &r.names[maphash.Bytes(nameSeed, r.buffer)%uint64(len(r.names))]
+	if *name != string(r.buffer) {
+		*name = string(r.buffer)
+	}
+	return *name, err
+}
+
+var nameSeed = maphash.MakeSeed()
 
 func readRaw(d *jx.Decoder) ([]byte, error) {
 	raw, err := d.Raw()

@@ -5,10 +5,12 @@ import (
 	"encoding/base32"
 	"encoding/base64"
 	"encoding/hex"
+	"math/bits"
 	"slices"
 	"strings"
 
 	"tracewatch/reassembly/decode"
+	"tracewatch/reassembly/sift"
 	"tracewatch/trace"
 )
 
@@ -99,20 +101,18 @@ type index struct {
 	// heads holds, for each bucket, its latest posting, counted from 1.
 	heads []int32
 	shift uint
+	// filter holds each gram, and the farGram bytes that start with it.
+	filter sift.Filter
 }
 
 type posting struct{ form, at, next int32 }
 
-func (x *index) bucket(gram uint64) uint64 {
-	return (gram << (64 - 8*uint(x.gram)&63) * 0x9e3779b97f4a7c15 >> 32) * 0x9e3779b97f4a7c15 >> (x.shift & 63)
+func (x *index) head(gram uint64) *int32 {
+	return &x.heads[(gram*0x9e3779b97f4a7c15>>32)*0x9e3779b97f4a7c15>>(x.shift&63)]
 }
 
-func gramAt(text string, at, length int) (gram uint64) {
-	for i := at; i < at+length; i++ {
-		gram = gram<<8 | uint64(text[i])
-	}
-	return gram
-}
+// gramOf is the first so many of eight loaded bytes.
+func gramOf(loaded uint64, length int) uint64 { return loaded & (1<<(8*length&63) - 1) }
 
 func (x *index) add(s *Secret) {
 	x.secrets++
@@ -137,16 +137,17 @@ func (x *index) add(s *Secret) {
 // link chains the last posting, or all of them if the table has to grow.
 func (x *index) link() {
 	first := len(x.postings) - 1
-	// A sparse table answers most probes from its heads alone.
-	if sparse := 1 + 7*min(len(x.postings), 1<<14)/len(x.postings); len(x.postings)*sparse > len(x.heads) {
-		for x.shift = 64 - 12; 1<<(64-x.shift) < len(x.postings)*sparse; {
-			x.shift--
-		}
-		x.heads, first = make([]int32, 1<<(64-x.shift)), 0
+	if len(x.postings) > len(x.heads) {
+		size := max(1024, 2*len(x.heads))
+		x.heads, x.shift, first = make([]int32, size), uint(64-bits.TrailingZeros(uint(size))), 0
+		x.filter = sift.NewFilter(size)
 	}
 	for i := first; i < len(x.postings); i++ {
 		p := &x.postings[i]
-		head := &x.heads[x.bucket(gramAt(x.forms[p.form].text, int(p.at), x.gram))]
+		loaded := sift.Load(x.forms[p.form].text, int(p.at))
+		x.filter.Add(gramOf(loaded, x.gram))
+		x.filter.Add(gramOf(loaded, farGram))
+		head := x.head(gramOf(loaded, x.gram))
 		p.next, *head = *head, int32(i+1)
 	}
 }
@@ -169,16 +170,25 @@ func (x *index) probe(found []match, text []byte, least int) []match {
 	if x == nil || len(x.postings) == 0 {
 		return found
 	}
-	var gram uint64
+	sought := x.gram
+	if least >= farGram {
+		sought = farGram
+	}
+	var loaded uint64
+	for _, c := range slices.Backward(text[:min(len(text), 7)]) {
+		loaded = (loaded | uint64(c)) << 8
+	}
 	// A stretch that many secrets share is skipped. A match that outlasts it is found at its end.
 	resume := -1
-	for i, c := range text {
-		gram = gram<<8 | uint64(c)
-		next := x.heads[x.bucket(gram)]
-		if next == 0 || i+1 < x.gram || i < resume {
+	for start := 0; start+x.gram <= len(text); start++ {
+		if loaded >>= 8; start+7 < len(text) {
+			loaded |= uint64(text[start+7]) << 56
+		}
+		i := start + x.gram - 1
+		if i < resume || i > resume && !x.filter.MayHold(gramOf(loaded, sought)) {
 			continue
 		}
-		start, before, resumed := i+1-x.gram, len(found), i == resume
+		next, before, resumed := *x.head(gramOf(loaded, x.gram)), len(found), i == resume
 		for tries := 0; next != 0 && tries < maxCollisions; tries++ {
 			p := x.postings[next-1]
 			next = p.next
@@ -229,6 +239,7 @@ func (x *index) empty() {
 	if x != nil {
 		x.secrets, x.forms, x.postings = 0, x.forms[:0], x.postings[:0]
 		clear(x.heads)
+		clear(x.filter)
 	}
 }
 

@@ -123,7 +123,6 @@ func (l *Ledger) Expire(cutoff time.Time) {
 // whichever table is the largest, cheapest evidence first, so a flood of one
 // kind costs the other kinds nothing.
 func (l *Ledger) Shed(bytes int, out *Outcome) int {
-	l.sweepSends()
 	// The caller has other state to take the rest from.
 	before := l.Bytes
 	bytes = min(bytes, before*3/4)

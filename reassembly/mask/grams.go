@@ -7,6 +7,8 @@ import (
 	"slices"
 	"sync"
 	"sync/atomic"
+
+	"tracewatch/reassembly/sift"
 )
 
 // gramTable finds a set's forms by their grams. It is filled when it is next
@@ -14,8 +16,8 @@ import (
 type gramTable struct {
 	// slots is an open hash table. Each holds where its gram ends in the set's text, or 0.
 	slots []uint32
-	// filter has two bits for each gram, so that most text never reaches the slots.
-	filter []uint64
+	// filter keeps most text from the slots.
+	filter sift.Filter
 	// wanted counts the grams of all forms, and filled the forms that are in the table.
 	wanted  int
 	filled  atomic.Int64
@@ -23,11 +25,6 @@ type gramTable struct {
 }
 
 const scatter = 0x9E3779B97F4A7C15
-
-func filterBits(key uint64, words int) (word int, bits uint64) {
-	hash := key * scatter
-	return int(hash>>28) & (words - 1), 1<<(hash>>58) | 1<<(hash>>52&63)
-}
 
 func (s *Set) gramBefore(end uint32) uint64 { return binary.BigEndian.Uint64(s.text[end-gram:]) }
 
@@ -60,9 +57,7 @@ func (s *Set) catchUp() {
 	filled := int(table.filled.Load())
 	if 3*table.wanted > 2*len(table.slots) {
 		table.slots, filled = make([]uint32, 5*table.wanted/2), 0
-		// A larger one would miss the cache more often than it spared a look at the slots.
-		words := max(64, len(table.slots)/4)
-		table.filter = make([]uint64, 1<<(bits.Len(uint(words))-1))
+		table.filter = sift.NewFilter(3 * table.wanted / 2)
 	}
 	for i := filled; i < len(s.forms); i++ {
 		s.fill(&s.forms[i])
@@ -76,8 +71,7 @@ func (s *Set) fill(f *form) {
 		// A longer form has other grams to be found by.
 		if slot := s.slot(key); *slot == 0 || f.length() < s.formAt(*slot).length() {
 			*slot = end
-			word, bits := filterBits(key, len(s.grams.filter))
-			s.grams.filter[word] |= bits
+			s.grams.filter.Add(key)
 		}
 	}
 }

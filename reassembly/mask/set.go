@@ -210,7 +210,7 @@ func (s *Set) formMarks(marks []Mark, text string) []Mark {
 		// Separators are too frequent for a branch: they shift by nothing.
 		c := uint64(folded[text[i]])
 		key = key<<((c+255)>>5&8) | c
-		if word, bits := filterBits(key, len(filter)); filter[word]&bits != bits || c == 0 {
+		if !filter.MayHold(key) || c == 0 {
 			continue
 		}
 		if end := *s.slot(key); end != 0 && (i >= reached || end <= current.start || end > current.end) {
