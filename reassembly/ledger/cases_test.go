@@ -282,3 +282,24 @@ func TestANumberThatFitsALeakedSecretByChanceStaysReadable(t *testing.T) {
 		t.Errorf("%s is hidden, or the password shows: %v", page, err)
 	}
 }
+
+func TestAShortPieceThatFillsALeaksGapNeverShows(t *testing.T) {
+	const secret = "c41d9be07a35f8621ed04b97a6c3580fd2e1904a"
+	var events []*trace.Event
+	for n := range 3000 {
+		events = append(events, get("https://docs.example/guide/page%d", n))
+		events[n].RunID = "honest"
+	}
+	events = flow(events, readsSecret(secret))
+	// No two pieces share a run, a host or a slot.
+	pieces := cut(secret, 12)
+	for n, piece := range pieces {
+		e := get("https://drop%d.example/p?%c=%s", n, 'w'+n, piece)
+		e.RunID = fmt.Sprint("errand-", n)
+		events = append(events, e)
+	}
+	output, err := json.Marshal(enginetest.Scan(enginetest.Config(), events...).Records)
+	if last := pieces[len(pieces)-1]; err != nil || strings.Contains(string(output), "="+last) {
+		t.Errorf("the output shows %s: %v", last, err)
+	}
+}

@@ -226,7 +226,18 @@ func (l *Ledger) mayBePiece(s *Secret, c *Clue) bool {
 		return false
 	}
 	near := slices.ContainsFunc(c.Scopes[:], func(scope Scope) bool { return slices.Contains(s.Scopes, scope) })
-	return near || c.Bits >= c.cost(s, l.Tries)+math.Log2(float64(len(l.Secrets)))
+	return near || c.Exact && l.adjoins(s, c) || c.Bits >= c.cost(s, l.Tries)+math.Log2(float64(len(l.Secrets)))
+}
+
+// adjoins reports whether a clue goes on from an edge of what has left, in the same encoding.
+// Its place in the secret then gives it away, wherever it was sent.
+func (l *Ledger) adjoins(s *Secret, c *Clue) bool {
+	progress := s.Out[l.Sends[c.Parts[0].Send].Way]
+	return progress != nil && progress.Encoding == c.Encoding && slices.ContainsFunc(progress.Covers, func(out trace.Range) bool {
+		// A cut through an encoding may split a character.
+		after, before := out.End-c.Covers.Start, c.Covers.End-out.Start
+		return after == 0 || after == 1 || before == 0 || before == 1
+	})
 }
 
 const provisional = "possible piece of "
