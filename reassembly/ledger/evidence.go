@@ -224,6 +224,9 @@ func (l *Ledger) mayBePiece(s *Secret, c *Clue) bool {
 		return true
 	case len(s.Scopes) == 0 || c.Bits < maskBits && !c.Exact:
 		return false
+	case len(s.Out) == 0:
+		// The clues prove a leak only together, so any of them may be part of it.
+		return true
 	}
 	near := slices.ContainsFunc(c.Scopes[:], func(scope Scope) bool { return slices.Contains(s.Scopes, scope) })
 	return near || c.Exact && l.adjoins(s, c) || c.Bits >= c.cost(s, l.Tries)+math.Log2(float64(len(l.Secrets)))
