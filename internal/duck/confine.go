@@ -2,7 +2,6 @@ package duck
 
 import (
 	"context"
-	"database/sql/driver"
 	"errors"
 	"fmt"
 	"slices"
@@ -46,13 +45,8 @@ func (db *database) prepareSelect(ctx context.Context, sql string) (*duckdb.Stmt
 
 // checkSyntax only parses, as merely to prepare a statement can have effects.
 func (db *database) checkSyntax(ctx context.Context, sql string) error {
-	rows, err := db.conn.QueryContext(ctx, inspect, []driver.NamedValue{{Ordinal: 1, Value: sql}})
+	found, err := db.row(ctx, inspect, sql)
 	if err != nil {
-		return err
-	}
-	defer rows.Close()
-	found := make([]driver.Value, 2)
-	if err := rows.Next(found); err != nil {
 		return err
 	}
 	// Prepare reports a syntax error, with its place.

@@ -14,7 +14,6 @@ import (
 	"net/url"
 	"os"
 	"slices"
-	"strings"
 
 	"github.com/duckdb/duckdb-go/v2"
 
@@ -103,6 +102,21 @@ func (db *database) exec(ctx context.Context, sql string, args ...driver.NamedVa
 	return err
 }
 
+// row returns the first row of one of our own queries.
+func (db *database) row(ctx context.Context, sql string, texts ...string) ([]driver.Value, error) {
+	args := make([]driver.NamedValue, len(texts))
+	for i, text := range texts {
+		args[i] = driver.NamedValue{Ordinal: i + 1, Value: text}
+	}
+	rows, err := db.conn.QueryContext(ctx, sql, args)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	values := make([]driver.Value, len(rows.Columns()))
+	return values, rows.Next(values)
+}
+
 // explain replaces advice about settings that are locked.
 func explain(err error) error {
 	if failure, ok := errors.AsType[*duckdb.Error](err); ok && failure.Type == duckdb.ErrorTypeOutOfMemory {
@@ -122,8 +136,12 @@ func (db *database) answer(ctx context.Context, q Query, out Rows) (bool, error)
 	if err != nil {
 		return false, err
 	}
+	subquery, err := db.withoutTerminator(ctx, q.SQL)
+	if err != nil {
+		return false, err
+	}
 	// DuckDB itself turns each of its many types into JSON.
-	asJSON, err := db.prepareSelect(ctx, "SELECT cell(COLUMNS(*)) FROM (\n"+strings.TrimRight(q.SQL, "; \t\r\n")+"\n)")
+	asJSON, err := db.prepareSelect(ctx, "SELECT cell(COLUMNS(*)) FROM (\n"+subquery+"\n)")
 	if err != nil {
 		return false, err
 	}
@@ -135,6 +153,21 @@ func (db *database) answer(ctx context.Context, q Query, out Rows) (bool, error)
 	}
 	defer rows.Close()
 	return true, copyRows(rows, out)
+}
+
+// withoutTerminator cuts one statement at the semicolon that ends it. Only DuckDB's
+// parser can tell that one from those in strings and comments.
+func (db *database) withoutTerminator(ctx context.Context, sql string) (string, error) {
+	for i, c := range sql {
+		if c != ';' {
+			continue
+		}
+		same, err := db.row(ctx, "SELECT json_serialize_sql(?::VARCHAR) = json_serialize_sql(?::VARCHAR)", sql[:i], sql)
+		if err != nil || same[0] == true {
+			return sql[:i], err
+		}
+	}
+	return sql, nil
 }
 
 func arguments(statement *duckdb.Stmt, params map[string]string) ([]driver.NamedValue, error) {

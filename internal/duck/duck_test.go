@@ -131,6 +131,18 @@ func TestParametersAreValuesAndNeverSQL(t *testing.T) {
 	}
 }
 
+func TestAStatementMayEndInASemicolonAndComments(t *testing.T) {
+	for sql, want := range map[string]string{
+		"SELECT 1; -- note":                      "1",
+		"SELECT 1 /* a; b */ + 1;; /* c; */ ;\n": "2",
+		"SELECT 1 -- a; b\n + 2; -- it's; done":  "3",
+		`SELECT '; --' AS "a;", $$;$$; -- note`:  `"; --" ";"`,
+		"SELECT $a; -- note":                     `"x"`,
+	} {
+		expect(t, trace.InMemory(incident()), Query{SQL: sql, Params: map[string]string{"a": "x"}}, want)
+	}
+}
+
 func TestSQLIsConfined(t *testing.T) {
 	_, r := stored(t, incident())
 	outside := t.TempDir()
@@ -147,6 +159,7 @@ func TestSQLIsConfined(t *testing.T) {
 		"DELETE FROM raw.runs; SELECT 1":                           notSelect,
 		"COMMIT; DELETE FROM raw.runs":                             notSelect,
 		"SELECT 1; SELECT 2":                                       notSelect,
+		"SELECT 1; -- note\nSELECT 2":                              notSelect,
 		"ATTACH 'OUTSIDE/db'":                                      notSelect,
 		"SET enable_external_access = true":                        notSelect,
 		"LOAD 'OUTSIDE/x.duckdb_extension'":                        notSelect,
