@@ -43,6 +43,14 @@ func TestUnflattenSortsByNumber(t *testing.T) {
 	}
 }
 
+func TestIntIsBounded(t *testing.T) {
+	for text, want := range map[string]int{`"12"`: 12, `"NaN"`: 0, `"many"`: 0, `-1e99`: -1e15} {
+		if got := parse(t, text).Int(); got != want {
+			t.Errorf("%s: got %d", text, got)
+		}
+	}
+}
+
 func TestRefusals(t *testing.T) {
 	for text, want := range map[string]error{`{"a":"b`: ErrTorn, `{"a":b}`: ErrSyntax, `{} {`: ErrSyntax, strings.Repeat("[", 5000): errDeep} {
 		if _, err := new(Parser).Parse([]byte(text)); !errors.Is(err, want) {

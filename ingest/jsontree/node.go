@@ -3,6 +3,7 @@ package jsontree
 import (
 	"bytes"
 	"iter"
+	"math"
 	"strconv"
 	"strings"
 	"time"
@@ -179,6 +180,9 @@ func (n *Node) Int() int {
 		return 0
 	}
 	number, _ := strconv.ParseFloat(n.Peek(), 64)
+	if math.IsNaN(number) {
+		return 0
+	}
 	return int(max(-1e15, min(number, 1e15)))
 }
 
