@@ -195,7 +195,7 @@ func FuzzRead(f *testing.F) {
 			t.Fatal(err)
 		}
 		for _, e := range c.events {
-			if e.Tenant == "" || e.RunID == "" || e.ID == "" || e.Origin == "" || e.Kind == "" || !utf8.Valid(e.AppendJSON(nil)) {
+			if e.Tenant == "" || e.RunID == "" || e.ID == "" || e.Origin == "" || !slices.Contains(trace.Kinds, e.Kind) || !utf8.Valid(e.AppendJSON(nil)) {
 				t.Errorf("incomplete or invalid: %q", e.AppendJSON(nil))
 			}
 		}

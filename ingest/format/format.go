@@ -119,7 +119,25 @@ func (f *Reader) Read(value *jsontree.Node, source Source) (Parsed, error) {
 	if r.parsed.Known = r.search(value, 0); !r.parsed.Known {
 		r.skip(UnknownRecords)
 	}
+	r.dropUnknownKinds()
 	return r.parsed, r.err
+}
+
+// dropUnknownKinds holds every format to the kinds in trace.Kinds. No analyzer
+// would see an event of another, and a kind is printed unmasked.
+func (r *reader) dropUnknownKinds() {
+	unknown := func(e *trace.Event) bool {
+		if slices.Contains(trace.Kinds, e.Kind) {
+			return false
+		}
+		r.skip(UnknownRecords)
+		return true
+	}
+	unknownItem := func(item Item) bool { return unknown(item.Event) }
+	r.parsed.Events = slices.DeleteFunc(r.parsed.Events, unknown)
+	for _, s := range r.parsed.Spans {
+		s.Input, s.Output = slices.DeleteFunc(s.Input, unknownItem), slices.DeleteFunc(s.Output, unknownItem)
+	}
 }
 
 // Wrappers differ endlessly, so a known shape is looked for this far down.
