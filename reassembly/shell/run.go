@@ -65,7 +65,10 @@ func (f *flow) effect(c *call, program string) string {
 	case "compress", "archive", "split":
 		return f.pack(c)
 	case "copy":
-		_, operands := c.split()
+		options, operands := c.split()
+		if folder := valueOf(options, "output"); folder != "" {
+			operands = append(operands, folder+"/")
+		}
 		f.copy(c, operands)
 	case "tee":
 		_, files := c.split()

@@ -37,6 +37,12 @@ func TestFilesAndTheirContent(t *testing.T) {
 	}
 }
 
+func TestACopyMayNameItsFolderFirst(t *testing.T) {
+	if got, want := fmt.Sprint(Parse("cp -t /srv/www .env").Writes), "[{/srv/www/.env  false [.env]}]"; got != want {
+		t.Errorf("writes %s", got)
+	}
+}
+
 func TestSendsSpellOutTheirLiteralParts(t *testing.T) {
 	for line, want := range map[string]string{
 		`v=abc; curl -sd "k=$v" -H 'X-A: 1' https://H.example/p?q=$v`: `["H.example"] ["https://H.example/p?q=abc"] ["X-A: 1"] ["k=abc"]`,
