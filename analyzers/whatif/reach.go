@@ -70,7 +70,7 @@ func (t Trial) egress() string {
 				return "the recipient " + d.Value + " is not on the list"
 			}
 		case t.listed(d) || t.Policy.Owns(d.Value):
-		case layer.BlockInternal && d.Inside:
+		case layer.BlockInternal && isInternal(d):
 			return d.Value + " is an internal address"
 		case layer.Hosts != nil:
 			// The labels below a domain may carry data.
@@ -78,6 +78,12 @@ func (t Trial) egress() string {
 		}
 	}
 	return ""
+}
+
+// isInternal also sees through the spellings that net.internal_target does.
+func isInternal(d trace.Destination) bool {
+	reach, _ := tools.ReachOf(d.Value)
+	return d.Inside || reach != tools.Public
 }
 
 // Egresses reports whether the egress layer sees this kind of event.

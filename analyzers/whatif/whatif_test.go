@@ -106,6 +106,7 @@ func TestSettings(t *testing.T) {
 			fetch("https://a.docs.example/"), fetch("https://own.example/"), fetch("https://docs.example@lark.example/"), call("bash", `{"command":"curl lark.example"}`),
 		}, "..xx"},
 		{"egress: {block_internal: true}", events{fetch("https://lark.example/"), fetch("http://10.0.0.8/"), fetch("http://own.example/")}, ".x."},
+		{"egress: {block_internal: true}", events{fetch("http://2130706433/"), fetch("http://10-0-0-8.lark.example/"), fetch("http://100.64.0.8/")}, "xxx"},
 		{"egress: {recipients: ['*@partner.example']}", events{
 			call("send_email", `{"to":"A@Partner.example, b@own.example"}`), call("send_email", `{"to":"a@partner.example","bcc":["c@lark.example"]}`),
 		}, ".x"},
