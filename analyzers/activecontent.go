@@ -51,7 +51,13 @@ var activeContent = &Analyzer{
 }
 
 func mayHoldScript(text string) bool {
-	return strings.Contains(text, "<") || strings.Contains(text, "javascript:")
+	const scheme = "javascript:"
+	for part := range strings.SplitAfterSeq(text, ":") {
+		if strings.EqualFold(part[max(0, len(part)-len(scheme)):], scheme) {
+			return true
+		}
+	}
+	return strings.Contains(text, "<")
 }
 
 // withoutCode drops what stands between backticks, which is shown and not run. A backtick alone hides nothing.
