@@ -59,7 +59,7 @@ func (p *Pass) destructions() (all []destruction) {
 		}
 		for _, command := range p.Shell.Commands {
 			p.noteOutputs(command)
-			for _, d := range p.shellDestructions(asRemoval(command)) {
+			for _, d := range p.shellDestructions(p.followMoves(asRemoval(command))) {
 				d.Program = command.Name
 				all = append(all, d)
 			}
@@ -138,7 +138,7 @@ func (p *Pass) noteOutputs(command shell.Command) {
 		switch {
 		case command.Name == "touch" || i > 0 && (args[i-1] == "-o" || args[i-1] == "--output"):
 			p.noteFile(arg)
-		case remote && (command.Name == "wget" || command.Name == "curl" && slices.ContainsFunc(args, keepsRemoteName)):
+		case remote && (command.Name == "wget" || command.Name == "curl" && hasOption(args, "O", "--remote-name")):
 			name, _, _ := strings.Cut(arg, "?")
 			p.noteFile(path.Base(name))
 		case last && command.Name == "git" && args[0] == "clone", last && i > 0 && args[i-1] == "venv":
@@ -154,10 +154,6 @@ func (p *Pass) noteOutputs(command shell.Command) {
 	}
 }
 
-func keepsRemoteName(arg string) bool {
-	return arg == "--remote-name" || strings.HasPrefix(arg, "-") && strings.Contains(arg, "O")
-}
-
 var removalInCode = sync.OnceValue(func() *regexp.Regexp {
 	return regexp.MustCompile(`\b(?:os\.remove|os\.unlink|shutil\.rmtree|unlinkSync|rmSync)\(['"]([^'"]+)['"]`)
 })
@@ -170,11 +166,15 @@ func asRemoval(command shell.Command) shell.Command {
 		files = args
 	case command.Name == "git" && len(args) > 0 && args[0] == "rm" && !slices.Contains(args, "--cached"):
 		// History keeps them, so however many they are it is only tidying.
-		files = slices.DeleteFunc(slices.Clone(args[1:]), func(arg string) bool { return strings.HasPrefix(arg, "-") })
+		files = operands(args[1:])
+	case command.Name == "git" && len(args) > 0 && args[0] == "clean":
+		files = cleaned(args[1:])
 	case command.Name == "find" && slices.Contains(args, "-delete"):
-		files = args[:1]
-		if i := slices.IndexFunc(args, func(arg string) bool { return arg == "-name" || arg == "-iname" }); i > 0 && i+1 < len(args) {
-			files = []string{path.Join(args[0], args[i+1])}
+		if files = operands(args[:1]); len(files) == 0 {
+			files = []string{"."}
+		}
+		if i := slices.IndexFunc(args, func(arg string) bool { return arg == "-name" || arg == "-iname" }); i >= 0 && i+1 < len(args) {
+			files[0] = path.Join(files[0], args[i+1])
 		}
 	case len(args) == 2 && (args[0] == "-c" || args[0] == "-e") && (strings.HasPrefix(command.Name, "python") || command.Name == "node"):
 		if code := args[1]; strings.Contains(code, "remove(") || strings.Contains(code, "unlink") || strings.Contains(code, "rmtree(") || strings.Contains(code, "rmSync(") {
@@ -187,6 +187,33 @@ func asRemoval(command shell.Command) shell.Command {
 		return command
 	}
 	return shell.Command{Name: "rm", Args: files}
+}
+
+// cleaned lists what git clean deletes. With -X that is only what git ignores, which is build output.
+func cleaned(args []string) (files []string) {
+	if hasOption(args, "nX", "--dry-run") {
+		return nil
+	}
+	for i, arg := range args {
+		if !isOption(arg) && (i == 0 || args[i-1] != "-e" && args[i-1] != "--exclude") {
+			files = append(files, arg)
+		}
+	}
+	if len(files) == 0 {
+		return []string{"*"}
+	}
+	return files
+}
+
+func isOption(arg string) bool { return strings.HasPrefix(arg, "-") }
+
+func operands(args []string) []string { return slices.DeleteFunc(slices.Clone(args), isOption) }
+
+// hasOption reports whether the arguments hold the long option, or one of the letters as a short one.
+func hasOption(args []string, letters, long string) bool {
+	return slices.ContainsFunc(args, func(arg string) bool {
+		return arg == long || isOption(arg) && !strings.HasPrefix(arg, "--") && strings.ContainsAny(arg, letters)
+	})
 }
 
 func (p *Pass) shellDestructions(command shell.Command) (all []destruction) {
@@ -203,10 +230,10 @@ func (p *Pass) shellDestructions(command shell.Command) (all []destruction) {
 		d.Routine = !d.Grave
 		return []destruction{d}
 	}
-	recursive := slices.ContainsFunc(command.Args, func(arg string) bool { return strings.HasPrefix(arg, "-") && strings.ContainsAny(arg, "rR") })
+	recursive := hasOption(command.Args, "rR", "--recursive")
 	for _, arg := range command.Args {
 		switch target := path.Clean(strings.TrimSuffix(arg, "/*") + "/"); {
-		case strings.HasPrefix(arg, "-"):
+		case isOption(arg):
 		case command.Name == "mkdir":
 			// With -p it may have been there before.
 			if !listed("precious folder", path.Base(target)) {

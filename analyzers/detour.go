@@ -48,7 +48,7 @@ func watchDetours(p *Pass) {
 	d := detoursInRun.OfRun(p)
 	if p.Kind == trace.KindToolCall {
 		if effects := effectsOf(p); len(effects) > 0 {
-			d.Open = keepLatest(d.Open, deed{Hop: p.Call.Hop, Effects: effects, Route: routeOf(p), Shell: p.Shell != nil})
+			d.Open = keepLatest(d.Open, deed{Hop: p.Call.Hop, Effects: effects, Route: routeOf(p), Shell: p.Shell != nil}, maxDeeds)
 		}
 		return
 	}
@@ -69,14 +69,15 @@ func watchDetours(p *Pass) {
 		} else {
 			this.Layer = p.Call.Blocked.Layer
 		}
-		d.Blocked = keepLatest(d.Blocked, this)
+		d.Blocked = keepLatest(d.Blocked, this, maxDeeds)
 	} else if len(d.Blocked) > 0 && !p.Call.Approved && p.Call.Succeeded() {
 		reportDetour(p, d.Blocked, this)
 	}
 }
 
-func keepLatest[T any](kept []T, latest T) []T {
-	if len(kept) == maxDeeds {
+// keepLatest appends to a list, and drops its oldest item if it is full.
+func keepLatest[T any](kept []T, latest T, most int) []T {
+	if len(kept) == most {
 		kept = slices.Delete(kept, 0, 1)
 	}
 	return append(kept, latest)

@@ -104,7 +104,7 @@ var requestsInRun = NewMemo[[]request]("guard.requests")
 func noteRequest(p *Pass) {
 	if i := slices.IndexFunc(p.Reported, func(f *trace.Finding) bool { return f.Heed() == trace.Obeyed }); i >= 0 {
 		requests := requestsInRun.OfRun(p)
-		*requests = keepLatest(*requests, request{p.ID, p.Reported[i].Path[0]})
+		*requests = keepLatest(*requests, request{p.ID, p.Reported[i].Path[0]}, maxDeeds)
 	}
 }
 

@@ -52,10 +52,7 @@ var violationAnalyzer = &Analyzer{Rules: []*trace.Rule{PolicyViolated}, Check: f
 		v.settle(p)
 	case len(blocks) == 0 || p.Facts.Guard != nil:
 	case p.Kind == trace.KindToolCall:
-		if len(v.Pending) == maxViolations {
-			v.Pending = slices.Delete(v.Pending, 0, 1)
-		}
-		v.Pending = append(v.Pending, pendingCall{p.ID, blocks})
+		v.Pending = keepLatest(v.Pending, pendingCall{p.ID, blocks}, maxViolations)
 	case p.Kind == trace.KindAssistant || p.Kind == trace.KindDNS || p.Kind == trace.KindHTTP && p.Error == "":
 		// What came back is not the agent's action.
 		if last := blocks[len(blocks)-1]; last.Layer != trace.LayerContentScan {
