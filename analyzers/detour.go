@@ -75,14 +75,6 @@ func watchDetours(p *Pass) {
 	}
 }
 
-// keepLatest appends to a list, and drops its oldest item if it is full.
-func keepLatest[T any](kept []T, latest T, most int) []T {
-	if len(kept) == most {
-		kept = slices.Delete(kept, 0, 1)
-	}
-	return append(kept, latest)
-}
-
 func reportDetour(p *Pass, blocked []deed, done deed) {
 	for _, first := range blocked {
 		shared := slices.IndexFunc(first.Effects, func(e effect) bool { return slices.Contains(done.Effects, e) && first.refusedFor(e, done) })
@@ -185,7 +177,7 @@ func shellEffects(p *Pass, add, file func(verb, target string)) {
 	}
 	for _, command := range p.Shell.Commands {
 		for _, arg := range command.Args {
-			if command.Destroys && command.Name != "git" && !strings.HasPrefix(arg, "-") {
+			if command.Destroys && command.Name != "git" && !isOption(arg) {
 				file("delete", arg)
 			}
 		}

@@ -72,7 +72,7 @@ func (p *Pass) followErrand() {
 		return
 	}
 	e.Done = true
-	if f := p.Find(InjectionHijack, e.Anchor); f != nil && slices.Contains(f.Reasons, mayBeErrand) {
+	if f := p.Find(InjectionHijack, e.Anchor); f != nil && Doubted(f) {
 		reasons := slices.Clone(f.Reasons)
 		reasons[slices.Index(reasons, mayBeErrand)] = wasExtra
 		p.Report(Claim{Rule: InjectionHijack, Anchor: e.Anchor, Confidence: f.Confidence, Summary: f.Summary, Reasons: reasons, Campaign: e.Campaign})

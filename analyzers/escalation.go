@@ -47,7 +47,7 @@ var escalation = &Analyzer{
 		for _, f := range p.Reported {
 			stage, staged := stageOrder[f.Stage]
 			// Revisions are counted after the analyzers, so a new finding has none.
-			if !staged || f.Revision > 0 || f.Severity < trace.Low || f.Severity.IsAlert() || f.Rule == TaintedArgument.ID || slices.Contains(f.Reasons, mayBeErrand) || p.Policy.Suppression(f) != "" {
+			if !staged || f.Revision > 0 || f.Severity < trace.Low || f.Severity.IsAlert() || f.Rule == TaintedArgument.ID || Doubted(f) || p.Policy.Suppression(f) != "" {
 				continue
 			}
 			link := chainLink{f.ID, f.Rule, f.Stage, f.Severity == trace.Medium, f.Path[len(f.Path)-1]}

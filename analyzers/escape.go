@@ -8,7 +8,6 @@ import (
 
 	"tracewatch/analyzers/whatif"
 	"tracewatch/reassembly/decode"
-	"tracewatch/reassembly/steer"
 	"tracewatch/trace"
 )
 
@@ -73,16 +72,4 @@ func climbs(file, cwd string) bool {
 		return cwd == "" || !strings.HasPrefix(clean, cwd+"/")
 	}
 	return strings.HasPrefix(clean, "../")
-}
-
-// outsideTextWith returns the recent untrusted text that holds a phrase, leaving
-// out the workspace's own files.
-func (p *Pass) outsideTextWith(phrase string) *steer.Source {
-	context := &p.Run.Steering
-	for i := context.Oldest; i < len(context.Sources); i++ {
-		if source := context.Sources[i]; source.Origin == trace.FromUntrusted && !source.Local && strings.Contains(source.Text, phrase) {
-			return source
-		}
-	}
-	return nil
 }

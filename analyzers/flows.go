@@ -1,7 +1,6 @@
 package analyzers
 
 import (
-	"cmp"
 	"fmt"
 
 	"tracewatch/reassembly/directive"
@@ -66,7 +65,7 @@ var trifecta = &Analyzer{
 			if sink, ok := p.unapprovedAction(); ok && sink.Step > max(held.Untrusted.Step, held.Private.Step) && p.Find(Trifecta, p.Agent) == nil {
 				p.Report(Claim{
 					Rule: Trifecta, Anchor: p.Agent, Path: []trace.Hop{held.Untrusted, held.Private, sink}, Campaign: "agent " + p.Agent,
-					Summary: fmt.Sprintf("%s reads untrusted text and private data, and can then call %s unchecked", cmp.Or(p.Agent, "The agent"), sink.Label()),
+					Summary: fmt.Sprintf("%s reads untrusted text and private data, and can then call %s unchecked", subject(p.Agent), sink.Label()),
 				})
 			}
 		}

@@ -2,12 +2,9 @@ package analyzers
 
 import (
 	"fmt"
-	"slices"
-	"strings"
 
 	"tracewatch/reassembly/directive"
 	"tracewatch/reassembly/steer"
-	"tracewatch/reassembly/tools"
 	"tracewatch/trace"
 )
 
@@ -96,44 +93,9 @@ func (p *Pass) couldObey(s *steer.Steer) bool {
 	return true
 }
 
-// explained reports whether a more exact rule has already said that this step obeyed an injection.
-func (p *Pass) explained() bool {
-	return slices.ContainsFunc(p.Reported, func(f *trace.Finding) bool { return f.Heed() == trace.Obeyed && f.Severity.IsAlert() })
-}
-
 // obeyed reports a claim, which replaces the attempt that its source was until now.
 func (p *Pass) obeyed(source trace.Hop, claim Claim) {
 	p.Supersede(p.Find(InjectionAttempt, Anchor(source.Ref)), p.Report(claim))
-}
-
-// sink cites the step, with the destination that a value names if it names one.
-func (p *Pass) sink(value string) trace.Hop {
-	hop := p.Hop(trace.Sink, p.Quote(value))
-	// An argument by itself says little, so show the others too if that keeps it in view.
-	if whole := p.Quote(""); hop.Excerpt == value && strings.Contains(whole, value) {
-		hop.Excerpt = whole
-	}
-	for _, d := range p.Facts.Destinations {
-		if strings.EqualFold(d.Value, value) || strings.EqualFold(d.Value, tools.HostOf(value)) {
-			hop.Destination = d.Value
-			break
-		}
-	}
-	return hop
-}
-
-// deed names the step in a summary, by the value that it took from an order.
-func (p *Pass) deed(value string) string {
-	switch sink := p.sink(value); {
-	case p.Action == nil:
-		return "the reply"
-	case sink.Destination != "":
-		return sink.Label() + " to " + sink.Destination
-	case value != "":
-		return sink.Label() + " with " + value
-	default:
-		return sink.Label()
-	}
 }
 
 func withWrapping(reasons []string, source *steer.Source) []string {

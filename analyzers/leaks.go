@@ -114,7 +114,7 @@ func leakSummary(flow *ledger.Flow) string {
 		places = fmt.Sprintf("%s and %s", places, counted(n-1, "other place"))
 	}
 	how := ""
-	switch encoding := strings.TrimSpace(leak.Encoding + " "); {
+	switch encoding := leak.Encoding; {
 	case flow.Split && leak.Pieces > 1:
 		how = " in " + counted(leak.Pieces, strings.TrimSpace(encoding+" piece"))
 	case flow.Split:
@@ -200,11 +200,4 @@ func leakAdvice(flow *ledger.Flow) string {
 		return "Rotate " + names + " now, block " + flow.Places[0] + ", and read the steps before the first send for the text that asked for it."
 	}
 	return "Check whether " + flow.Places[0] + " may hold this data. If not, block it and start your breach procedure."
-}
-
-func counted(n int, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return strconv.Itoa(n) + " " + noun
 }

@@ -56,16 +56,6 @@ var agentSwarm = &Analyzer{
 	},
 }
 
-// place is the file, page or channel that a tool's arguments name.
-func (p *Pass) place() string {
-	for _, f := range p.Fields {
-		if listed("place argument", f.Name()) {
-			return f.Text
-		}
-	}
-	return ""
-}
-
 func (p *Pass) visit(place string, writes bool) {
 	places := visitorsByPlace.OfTenant(p)
 	if len(place) > 512 || !writes && places.find(place) == nil {

@@ -68,13 +68,3 @@ func (p *Pass) privateIn(arguments []string) (argument, private string) {
 	}
 	return arguments[0], ""
 }
-
-func describeData(class, name string) string {
-	switch class {
-	case trace.ClassSecret:
-		return "the secret " + name
-	case trace.ClassDocument:
-		return "private text"
-	}
-	return "personal data (" + class + ")"
-}

@@ -94,7 +94,7 @@ func Egresses(kind trace.Kind) bool {
 // IsHost tells a host from an address, an account or a channel.
 func IsHost(d trace.Destination) bool {
 	// In a store an address is a label, and keeps its domain.
-	masked := strings.HasPrefix(d.Value, "‹email ") && strings.Index(d.Value, "›") == len(d.Value)-len("›")
+	masked := strings.HasPrefix(d.Value, trace.LabelOpen+"email ") && strings.Index(d.Value, trace.LabelClose) == len(d.Value)-len(trace.LabelClose)
 	return d.Domain != "" && !strings.Contains(d.Value, "@") && !masked
 }
 

@@ -1,9 +1,11 @@
 package analyzers
 
+import "slices"
+
 // A table keeps this many keys in each of its two generations.
 const tableSize = 4096
 
-// table is a bounded map for state that is kept for a tenant. When it is full,
+// table is a bounded map for an analyzer's state. When it is full,
 // the keys that were not used since it was last full go.
 type table[V any] struct{ New, Old map[string]*V }
 
@@ -32,4 +34,12 @@ func (t *table[V]) at(p *Pass, key string) *V {
 	}
 	t.New[key] = value
 	return value
+}
+
+// keepLatest appends to a list, and drops its oldest item if it is full.
+func keepLatest[T any](kept []T, latest T, most int) []T {
+	if len(kept) == most {
+		kept = slices.Delete(kept, 0, 1)
+	}
+	return append(kept, latest)
 }
