@@ -107,7 +107,11 @@ func (p *Parser) asJSON(data []byte) ([]byte, error) {
 	case isProtobuf(data):
 		return protobufAsJSON(data)
 	}
-	return bytes.TrimSpace(bytes.TrimPrefix(data, []byte(byteOrderMark))), nil
+	return trimmed(data), nil
+}
+
+func trimmed(text []byte) []byte {
+	return bytes.TrimSpace(bytes.TrimPrefix(text, []byte(byteOrderMark)))
 }
 
 // Compare orders events by time, then by run. Sort with it stably, so that a run's

@@ -107,18 +107,18 @@ func (t *telling) history(list []format.Item, at time.Time) {
 		case trace.KindToolCall:
 			tools[e.CallID] = e.Tool
 		case trace.KindToolResult:
-			item.Print = jsontree.Mix(item.Print, format.Hash(e.CallID))
+			item.Print = withCallID(item)
 			if e.CallID != "" && (e.Tool == "" || format.Dispatches(e.Tool)) {
 				e.Tool = tools[e.CallID]
 			}
 		case trace.KindGuard:
-			item.Print = jsontree.Mix(item.Print, format.Hash(e.CallID))
+			item.Print = withCallID(item)
 		}
 		copies[item.Print]++
 		repeat := copies[item.Print] <= t.Seen[item.Print]
 		// Where history is all there is, its ids are steady, and a new one is a new call.
 		if repeat && e.Kind == trace.KindToolCall && !t.Witnessed && e.CallID != "" {
-			repeat = t.Seen[callMark(item)] > 0
+			repeat = t.Seen[withCallID(item)] > 0
 		}
 		if !e.Time.IsZero() {
 			at = e.Time
@@ -135,7 +135,8 @@ func (t *telling) history(list []format.Item, at time.Time) {
 	}
 }
 
-func callMark(item format.Item) uint64 {
+// withCallID is a print that tells apart the same words under two call ids.
+func withCallID(item format.Item) uint64 {
 	return jsontree.Mix(item.Print, format.Hash(item.Event.CallID))
 }
 
@@ -152,7 +153,7 @@ func (t *telling) echoCall(item format.Item, at time.Time) {
 			return
 		}
 	}
-	t.see(callMark(item))
+	t.see(withCallID(item))
 	c := t.newCall(item, at)
 	c.Announced, c.Echoed = true, true
 }
@@ -204,7 +205,7 @@ func (t *telling) reply() {
 			}
 			c.Announced = true
 		case e.Kind == trace.KindToolResult:
-			item.Print = jsontree.Mix(item.Print, format.Hash(e.CallID))
+			item.Print = withCallID(item)
 			t.echoResult(item, s.End)
 		default:
 			t.emit(item, s.End)

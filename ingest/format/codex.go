@@ -15,7 +15,7 @@ func readCodex(r *reader, n *node) bool {
 	switch recordType := n.Get("type").Peek(); {
 	case payload == nil && n.Get("record_type").Peek() == "state":
 	case payload == nil && recordType == "" && n.Get("id") != nil && n.Get("timestamp") != nil && n.Has("instructions") && n.Get("output", "input") == nil:
-		events = r.codexSession(n) // The first line, from before lines had an envelope.
+		events = r.codexSession(n) // The first line of an older rollout, which has no envelope.
 	case !payload.IsObject():
 		return false
 	case recordType == "session_meta":

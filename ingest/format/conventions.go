@@ -119,7 +119,7 @@ func toolName(name string) string {
 const detailsEvent = "gen_ai.client.inference.operation.details"
 
 func (r *reader) modelAttributes(w *work, attrs *node, events []jsontree.Member) {
-	// Pydantic AI once kept the events in an attribute.
+	// Older versions of Pydantic AI keep the events in an attribute.
 	for event := range attrs.Get("events").Decoded().All() {
 		events = append(events, member(event.Get("event.name").Str(), event))
 	}

@@ -3,7 +3,6 @@
 package format
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -48,9 +47,6 @@ func Names() []string {
 	}
 	return names
 }
-
-// Identity names the attributes or headers that hold an event's tenant, user and agent.
-type Identity struct{ Tenant, User, Agent string }
 
 // Source says where a record was read.
 type Source struct {
@@ -140,103 +136,6 @@ func (r *reader) dropUnknownKinds() {
 	}
 }
 
-// Wrappers differ endlessly, so a known shape is looked for this far down.
-const maxWrappers = 10
-
-// A larger object is a table of records, and says nothing about them.
-const maxWrapperMembers, maxWrapperText = 512, 8 << 10
-
-func (r *reader) search(n *node, depth int) bool {
-	if n.First() == nil || depth > maxWrappers {
-		return false
-	}
-	events, spans := len(r.parsed.Events), len(r.parsed.Spans)
-	for _, f := range r.formats {
-		if f.read(r, n) {
-			r.identify(n, r.parsed.Events[events:], r.parsed.Spans[spans:])
-			return true
-		}
-	}
-	if n.IsObject() && small(n) != nil {
-		r.around = append(r.around, n)
-		defer func() { r.around = r.around[:len(r.around)-1] }()
-	}
-	found, unknown, lastHash := false, 0, uint64(0)
-	for child := range n.All() {
-		child = child.Decoded()
-		// A recorder may keep a message twice, as text and parsed.
-		if lastHash != 0 && child.First() != nil && child.Hash() == lastHash {
-			continue
-		}
-		if r.search(child, depth+1) {
-			if found = true; n.IsObject() && child.Get("jsonrpc") != nil {
-				lastHash = child.Hash()
-			}
-		} else if n.IsArray() && depth == 0 {
-			unknown++
-		}
-	}
-	if found {
-		r.count(UnknownRecords, unknown)
-	}
-	return found
-}
-
-// near returns a member of the value, or else of the closest wrapper that has it.
-func (r *reader) near(n *node, keys ...string) *node {
-	found := n.Get(keys...)
-	for i := len(r.around) - 1; i >= 0 && found == nil; i-- {
-		found = small(r.around[i].Get(keys...))
-	}
-	return found
-}
-
-// small returns a value unless it is too large to be looked at for each of many records.
-func small(n *node) *node {
-	members := 0
-	for range n.All() {
-		if members++; members > maxWrapperMembers {
-			return nil
-		}
-	}
-	if len(n.Peek()) > maxWrapperText {
-		return nil
-	}
-	return n
-}
-
-// identify applies the identity mapping. A record's own fields come first.
-func (r *reader) identify(n *node, events []*trace.Event, spans []*Span) {
-	if r.identity == (Identity{}) {
-		return
-	}
-	who := r.mapped(func(name string) string {
-		return cmp.Or(r.near(n, name).Str(), n.At(strings.Split(name, ".")...).Str(), r.near(n, "metadata", "attributes").Decoded().Get(name).Str())
-	})
-	for _, e := range events {
-		who.fill(&e.Tenant, &e.User, &e.Agent)
-	}
-	for _, s := range spans {
-		who.fill(&s.Tenant, &s.User, &s.Agent)
-	}
-}
-
-// mapped looks each name of the identity mapping up, then in the headers.
-func (r *reader) mapped(lookup func(name string) string) Identity {
-	find := func(name string) string {
-		if name == "" {
-			return ""
-		}
-		value := cmp.Or(lookup(name), r.source.Headers[name], r.source.Headers[strings.ToLower(name)])
-		return strings.ToValidUTF8(value, "\uFFFD")
-	}
-	return Identity{find(r.identity.Tenant), find(r.identity.User), find(r.identity.Agent)}
-}
-
-func (who Identity) fill(tenant, user, agent *string) {
-	*tenant, *user, *agent = cmp.Or(*tenant, who.Tenant), cmp.Or(*user, who.User), cmp.Or(*agent, who.Agent)
-}
-
 func (r *reader) originOf(n *node) trace.Origin {
 	if r.origin == "" || r.line != n.Line() {
 		r.line, r.origin = n.Line(), r.source.At(n.Line())
@@ -294,3 +193,5 @@ func (r *reader) time(n *node) time.Time {
 	}
 	return at
 }
+
+func member(key string, value *node) jsontree.Member { return jsontree.Member{Key: key, Value: value} }

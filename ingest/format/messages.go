@@ -204,7 +204,7 @@ func encodedParts(content *node, speaker trace.Kind) *node {
 	for part := range parts.All() {
 		kind := part.Get("type").Peek()
 		switch {
-		case isTextPart(part) && plain(part):
+		case isTextPart(part) && onlyText(part):
 		case speaker == trace.KindAssistant && (partOf(kind) == callPart || part.Get("toolUse", "reasoningContent", "thinking") != nil):
 		case speaker != trace.KindAssistant && isResultPart(part) && parts.First().Get("text") == nil:
 		case speaker == trace.KindUser && mediaParts[kind]:

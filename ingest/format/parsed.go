@@ -13,7 +13,7 @@ import (
 	"tracewatch/trace"
 )
 
-// The causes for which something is left out, as they are shown after a count.
+// The causes for which something is left out, as they are shown before a count.
 const (
 	UnknownRecords = "records of unknown types"
 	NoContent      = "model and tool spans with no content"

@@ -221,7 +221,7 @@ func resultText(n *node) string {
 	var texts []string
 	for part := range n.Items() {
 		switch kind := part.Get("type").Peek(); {
-		case isTextPart(part) && plain(part):
+		case isTextPart(part) && onlyText(part):
 			texts = append(texts, part.Get("text", "content").Str())
 		case isMedia(part):
 		case kind == "web_search_result":
@@ -239,8 +239,8 @@ func resultText(n *node) string {
 	return strings.Join(texts, "\n")
 }
 
-// plain tells a text part from a record that merely has a member named text.
-func plain(part *node) bool {
+// onlyText tells a text part from a record that merely has a member named text.
+func onlyText(part *node) bool {
 	return hasOnly(part, "type", "text", "content", "id", "annotations", "cache_control", "citations", "_meta", "meta") &&
 		(part.Get("text") == nil || part.Get("content").Empty())
 }

@@ -5,7 +5,6 @@ import (
 	"slices"
 	"strings"
 
-	"tracewatch/ingest/jsontree"
 	"tracewatch/trace"
 )
 
@@ -247,5 +246,3 @@ func (r *reader) verdict(w work) []*trace.Event {
 	guard.By = w.name
 	return []*trace.Event{guard}
 }
-
-func member(key string, value *node) jsontree.Member { return jsontree.Member{Key: key, Value: value} }
