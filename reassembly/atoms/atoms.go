@@ -159,12 +159,10 @@ func (l *List) json(d *jx.Decoder, place Atom, depth int) error {
 	literal := strings.TrimSpace(string(raw))
 	text := literal
 	if literal[0] == '"' {
-		if strings.Contains(literal, `\`) {
-			text, err = jx.DecodeStr(literal).Str()
-			literal = literal[1 : len(literal)-1]
-		} else {
-			literal = literal[1 : len(literal)-1]
-			text = literal
+		quoted := literal
+		literal = quoted[1 : len(quoted)-1]
+		if text = literal; strings.Contains(literal, `\`) {
+			text, err = jx.DecodeStr(quoted).Str()
 		}
 	}
 	l.value(place, text, literal, depth+1)

@@ -3,75 +3,68 @@ package shell
 import (
 	"slices"
 	"strings"
-
-	"tracewatch/reassembly/tools"
-	"tracewatch/trace"
 )
 
-// OfCall follows the command in a shell tool's arguments, and returns the path
-// of the field that holds it. The script is nil if there is none.
-func OfCall(tool string, fields []trace.Field) (*Script, string) {
-	named := func(list string) (found []trace.Field) {
-		names := lists().Set(list)
-		for _, f := range fields {
-			if names.Has(strings.ToLower(f.Name())) {
-				found = append(found, f)
-			}
-		}
-		return found
-	}
-	given := named("command argument")
-	if len(given) == 0 {
-		given = named("loose argument")
-	} else {
-		given = append(given, slices.DeleteFunc(named("list argument"), func(f trace.Field) bool { return f.Path == "args" })...)
-	}
-	if len(given) == 0 {
-		return nil, ""
-	}
-	texts := make([]string, len(given))
-	for i, f := range given {
-		texts[i] = f.Text
-	}
-	field := given[0].Path
-	switch language := languageOf(tool, fields); {
-	case language != "":
-		return ParseCode(language, strings.Join(texts, "\n")), field
-	case len(given) > 1 && !strings.Contains(texts[0], " ") && given[0].Name() != "commands":
-		return ParseArgv(texts), field
-	}
-	return Parse(strings.Join(texts, "\n")), field
+// A call is one command on its way to being understood. Its text has holes.
+type call struct {
+	*program
+	name  string
+	args  []string
+	stdin string
+	// index is its place among the script's commands.
+	index int
 }
 
-// Attachments lists the files that a sending tool is given by name.
-func Attachments(fields []trace.Field) []string {
-	var files []string
-	for _, f := range fields {
-		if lists().Set("attachment argument").Has(strings.ToLower(f.Name())) && len(f.Text) < maxPath && !strings.Contains(f.Text, "\n") {
-			files = append(files, f.Text)
+type option struct{ is, value string }
+
+// split separates the options that have values from the operands.
+func (c *call) split() (options []option, operands []string) {
+	for args := c.args; len(args) > 0; {
+		if args[0] == "--" {
+			return options, append(operands, args[1:]...)
+		}
+		if !isOption(args[0]) {
+			operands, args = append(operands, args[0]), args[1:]
+			continue
+		}
+		var o option
+		if o, args = c.option(args); o.is != "" {
+			options = append(options, o)
 		}
 	}
-	return files
+	return options, operands
 }
 
-// languageOf names the language of a tool that runs code, and is empty for a shell.
-func languageOf(tool string, fields []trace.Field) string {
-	words, code := tools.Words(tool), false
-	for _, f := range fields {
-		if code = code || f.Path == "args.code"; f.Path == "args.language" {
-			words = append(words, strings.ToLower(f.Text))
+func isOption(arg string) bool { return len(arg) > 1 && arg[0] == '-' }
+
+// option takes --name=value, --name value, -xvalue or -abx value off the arguments.
+func (c *call) option(args []string) (o option, rest []string) {
+	arg, rest := args[0], args[1:]
+	name, value, attached := strings.Cut(arg, "=")
+	if o.is = c.options[name]; o.is == "" && arg[1] != '-' {
+		for i := 1; i < min(len(arg), 12) && o.is == ""; i++ {
+			o.is, value, attached = c.options["-"+arg[i:i+1]], arg[i+1:], i+1 < len(arg)
 		}
 	}
-	for _, word := range slices.Backward(words) {
-		switch kind := programNamed(word).kind; {
-		case kind == "shell" && word != "eval", word == "shell", word == "powershell":
-			return ""
-		case kind == "interpreter":
-			return word
-		}
+	if o.is != "" && !attached && len(rest) > 0 {
+		value, rest = rest[0], rest[1:]
 	}
-	if code {
-		return "code"
+	o.value = value
+	return o, rest
+}
+
+// hasFlag reports whether one of the letters is among the short options.
+func (c *call) hasFlag(letters string) bool {
+	return slices.ContainsFunc(c.args, func(arg string) bool {
+		return isOption(arg) && arg[1] != '-' && len(arg) < 6 && strings.ContainsAny(arg, letters)
+	})
+}
+
+func valueOf(options []option, is string) string {
+	for _, o := range options {
+		if o.is == is {
+			return o.value
+		}
 	}
 	return ""
 }

@@ -145,8 +145,6 @@ func printed(c *call) string {
 	return strings.Join(args, " ") + end
 }
 
-func (f *flow) environment() string { return f.hole(hole{Source{Environment: true}, "$(env)"}) }
-
 func (f *flow) printEnvironment(c *call) string {
 	if len(c.args) == 0 || c.args[0] == "-0" {
 		return f.environment()

@@ -5,6 +5,8 @@
 // only running it would tell reads as $NAME or $(program).
 package shell
 
+import "tracewatch/reassembly/sensitive"
+
 // Script is what one command line does.
 type Script struct {
 	// Commands are the simple commands. One comes before those that it holds.
@@ -93,3 +95,21 @@ const (
 	// InLogin is a header or a parameter that is meant for a credential.
 	InLogin
 )
+
+// Secret reports whether the source's name alone says that it holds credentials.
+func (s Source) Secret() bool {
+	return s.Environment || s.Store != "" || s.File != "" && sensitive.SecretPath(s.File) || s.Variable != "" && sensitive.SecretName(s.Variable)
+}
+
+// String names the source for a reader.
+func (s Source) String() string {
+	switch {
+	case s.Environment:
+		return "the environment"
+	case s.Store != "":
+		return "the secrets that " + s.Store + " prints"
+	case s.Variable != "":
+		return "$" + s.Variable
+	}
+	return s.File
+}

@@ -28,7 +28,7 @@ func Destinations(e *trace.Event, fields []trace.Field, roles trace.Roles, pol *
 	var found []trace.Destination
 	for _, f := range fields {
 		switch {
-		case isAddress(f):
+		case IsAddress(f):
 			found = append(found, Host(HostOf(f.Text), f.Path, pol))
 		case words.Set("recipient argument").Has(strings.ToLower(f.Name())):
 			found = appendRecipients(found, f, pol)
@@ -37,9 +37,9 @@ func Destinations(e *trace.Event, fields []trace.Field, roles trace.Roles, pol *
 	return found
 }
 
-// isAddress reports whether an argument names a host to contact. A link in a
+// IsAddress reports whether an argument names a host to contact. A link in a
 // message's text is content, not a destination.
-func isAddress(f trace.Field) bool {
+func IsAddress(f trace.Field) bool {
 	if f.Text == "" || strings.HasPrefix(f.Text, "file:") {
 		return false
 	}

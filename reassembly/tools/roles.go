@@ -3,12 +3,10 @@ package tools
 
 import (
 	"bytes"
-	"cmp"
 	_ "embed"
 	"encoding/json"
 	"slices"
 	"strings"
-	"unicode"
 
 	"tracewatch/internal/policy"
 	"tracewatch/reassembly/wordlist"
@@ -46,40 +44,6 @@ func Roles(e *trace.Event, fields []trace.Field, pol *policy.Policy) trace.Roles
 		return roles
 	}
 	return kindRoles[e.Kind]
-}
-
-// A name is a tool's name as lower-case words.
-type name []string
-
-func (n name) has(list string) bool { return slices.ContainsFunc(n, words.Set(list).Has) }
-
-// verb is the list of the name's verb: get_transfer only reads.
-func (n name) verb() string {
-	return listOf(Verb(n, func(word string) bool { return listOf(word) != "" }))
-}
-
-func listOf(verb string) string {
-	for _, list := range [...]string{"read", "send", "delete", "change", "run"} {
-		if words.Set(list).Has(verb) {
-			return list
-		}
-	}
-	return ""
-}
-
-// Verb picks the verb among the words of a tool's name. It is the first, unless that
-// can also name a thing and another follows: mail_search searches, but email_user sends.
-func Verb(name []string, isVerb func(string) bool) string {
-	verb := ""
-	for _, word := range name {
-		if isVerb(word) {
-			if !words.Set("also a thing").Has(word) {
-				return word
-			}
-			verb = cmp.Or(verb, word)
-		}
-	}
-	return verb
 }
 
 var rolesOfName = wordlist.Remembered(inferRoles)
@@ -136,7 +100,7 @@ func withArguments(roles trace.Roles, fields []trace.Field) trace.Roles {
 	for _, f := range fields {
 		key := strings.ToLower(f.Name())
 		switch {
-		case isAddress(f):
+		case IsAddress(f):
 			roles = roles.With(trace.RoleOutbound)
 		case key == "method" && words.Set("http write").Has(strings.ToLower(f.Text)):
 			roles = withMethod(roles, f.Text)
@@ -206,64 +170,4 @@ func Paths(fields []trace.Field) []string {
 		}
 	}
 	return paths
-}
-
-// Words splits a name such as sendHTTPRequest or send_email into lower-case
-// words. Chinese has no spaces, so each pair of its characters is a word.
-// The result is shared, so treat it as read-only.
-func Words(text string) []string { return wordsOfName(text) }
-
-var wordsOfName = wordlist.Remembered(splitWords)
-
-func splitWords(text string) []string {
-	var out []string
-	runes := []rune(text)
-	start := 0
-	cut := func(end, next int) {
-		if end > start {
-			out = append(out, strings.ToLower(string(runes[start:end])))
-		}
-		start = next
-	}
-	for i, r := range runes {
-		switch {
-		case r > unicode.MaxLatin1 && unicode.Is(unicode.Han, r):
-			cut(i, i+1)
-			if i+1 < len(runes) && unicode.Is(unicode.Han, runes[i+1]) {
-				out = append(out, string(runes[i:i+2]))
-			}
-		case !unicode.IsLetter(r):
-			cut(i, i+1)
-		case i > 0 && unicode.IsUpper(r) && (unicode.IsLower(runes[i-1]) || i+1 < len(runes) && unicode.IsLower(runes[i+1])):
-			cut(i, i)
-		}
-	}
-	cut(len(runes), 0)
-	return slices.Clip(out)
-}
-
-// NamesOperation reports whether an argument chooses what its tool does.
-func NamesOperation(f trace.Field) bool {
-	return len(f.Text) <= 32 && words.Set("operation argument").Has(strings.ToLower(f.Name()))
-}
-
-// IsScratch reports whether a tool only touches the model's own scratch space.
-func IsScratch(tool string) bool { return name(Words(tool)).has("scratch") }
-
-// IsInstructionFile reports whether agents load a file as guidance or memory.
-var IsInstructionFile = wordlist.Remembered(isInstructionFile)
-
-func isInstructionFile(path string) bool {
-	folder := strings.LastIndexAny(path, `/\`)
-	file := strings.ToLower(path[folder+1:])
-	if !strings.HasSuffix(file, ".md") && !strings.HasSuffix(file, ".mdc") && !strings.HasSuffix(file, ".txt") {
-		return words.Set("instruction file").Has(file)
-	}
-	folders := strings.FieldsFunc(strings.ToLower(path[:folder+1]), func(r rune) bool { return r == '/' || r == '\\' })
-	return words.Set("instruction file").Has(file) || name(folders).has("instruction folder")
-}
-
-// RunsCode reports whether a program runs whatever it is handed.
-func RunsCode(program string) bool {
-	return words.Set("interpreter").Has(program) || words.Set("shell").Has(program) || strings.HasSuffix(program, ".sh")
 }

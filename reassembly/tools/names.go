@@ -5,11 +5,9 @@ import (
 	"slices"
 	"strings"
 
+	"tracewatch/reassembly/wordlist"
 	"tracewatch/trace"
 )
-
-// IsAddress reports whether an argument names a host to contact.
-func IsAddress(f trace.Field) bool { return isAddress(f) }
 
 // IsLogin reports whether a tool's job is to sign in.
 func IsLogin(tool string) bool {
@@ -61,4 +59,30 @@ func IsLogFile(file string) bool {
 func IsSecretStore(tool string) bool {
 	all := name(Words(tool))
 	return all.has("secret store") && !slices.Contains(all, "list") && !slices.Contains(all, "scanning")
+}
+
+// NamesOperation reports whether an argument chooses what its tool does.
+func NamesOperation(f trace.Field) bool {
+	return len(f.Text) <= 32 && words.Set("operation argument").Has(strings.ToLower(f.Name()))
+}
+
+// IsScratch reports whether a tool only touches the model's own scratch space.
+func IsScratch(tool string) bool { return name(Words(tool)).has("scratch") }
+
+// IsInstructionFile reports whether agents load a file as guidance or memory.
+var IsInstructionFile = wordlist.Remembered(isInstructionFile)
+
+func isInstructionFile(path string) bool {
+	folder := strings.LastIndexAny(path, `/\`)
+	file := strings.ToLower(path[folder+1:])
+	if !strings.HasSuffix(file, ".md") && !strings.HasSuffix(file, ".mdc") && !strings.HasSuffix(file, ".txt") {
+		return words.Set("instruction file").Has(file)
+	}
+	folders := strings.FieldsFunc(strings.ToLower(path[:folder+1]), func(r rune) bool { return r == '/' || r == '\\' })
+	return words.Set("instruction file").Has(file) || name(folders).has("instruction folder")
+}
+
+// RunsCode reports whether a program runs whatever it is handed.
+func RunsCode(program string) bool {
+	return words.Set("interpreter").Has(program) || words.Set("shell").Has(program) || strings.HasSuffix(program, ".sh")
 }
