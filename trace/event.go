@@ -122,3 +122,12 @@ type Ref struct {
 
 // Ref returns the event's name within its tenant.
 func (e *Event) Ref() Ref { return Ref{RunID: e.RunID, EventID: e.ID} }
+
+// EntersContext reports whether the model reads that field of such an event, rather than writing it.
+func (k Kind) EntersContext(field string) bool {
+	switch k {
+	case KindSystem, KindUser, KindToolDef, KindToolResult, KindMemoryRead:
+		return true
+	}
+	return k == KindHTTP && field == "response"
+}

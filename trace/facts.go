@@ -234,12 +234,3 @@ type MemoryUse struct {
 	// A first write lists itself.
 	Planted []Ref `json:"planted,omitempty"`
 }
-
-// Redaction masks text that proved to be a piece of a secret only after its
-// event had been handed on.
-type Redaction struct {
-	Tenant string
-	Ref
-	// Text stands in the event; Label replaces it.
-	Text, Label string
-}

@@ -120,3 +120,18 @@ func (w *leafWalk) value(d *jx.Decoder, path string) error {
 		return err
 	}
 }
+
+// Is reports whether the field is the named argument or lies within it. A name
+// is a key at any depth, or keys joined by dots: "to", "payee.iban".
+func (f Field) Is(name string) bool {
+	below, ok := strings.CutPrefix(f.Path, "args")
+	return ok && strings.Contains(below+".", "."+name+".")
+}
+
+// below is the path of a key or an index under path.
+func below(path, key string) string {
+	if len(path)+len(key) > maxPathBytes {
+		return path
+	}
+	return path + "." + key
+}

@@ -30,6 +30,15 @@ func StandsAlone(text string, start, end int) bool {
 	return (!inWord(start-1) || !inWord(start) || afterEscape) && (!inWord(end) || !inWord(end-1))
 }
 
+// Redaction masks text that proved to be a piece of a secret only after its
+// event had been handed on.
+type Redaction struct {
+	Tenant string
+	Ref
+	// Text stands in the event; Label replaces it.
+	Text, Label string
+}
+
 // Record masks the piece in a masked record of its event, or of that event's
 // result. It reports whether that changed anything.
 func (r Redaction) Record(record Record) (Record, bool) {

@@ -1,6 +1,7 @@
 package trace
 
 import (
+	"cmp"
 	"iter"
 	"time"
 )
@@ -64,4 +65,9 @@ type Batch struct {
 	Runs       []Run
 	Secrets    []Secret
 	Redactions []Redaction
+}
+
+// OldestFirst orders runs by their start.
+func OldestFirst(a, b Run) int {
+	return cmp.Or(a.Start.Compare(b.Start), cmp.Compare(a.Tenant, b.Tenant), cmp.Compare(a.RunID, b.RunID))
 }

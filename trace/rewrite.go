@@ -226,11 +226,3 @@ func (f Finding) Rewritten(of func(*Hop) Rewriter) Finding {
 	}
 	return f
 }
-
-// below is the path of a key or an index under path.
-func below(path, key string) string {
-	if len(path)+len(key) > maxPathBytes {
-		return path
-	}
-	return path + "." + key
-}

@@ -39,12 +39,3 @@ type Sighting struct {
 // Left reports whether the value got out here. A request that failed may have
 // been received all the same.
 func (s Sighting) Left() bool { return s.Channel.Leaks() && s.Outcome != Intercepted }
-
-// EntersContext reports whether the model reads that field of such an event, rather than writing it.
-func (k Kind) EntersContext(field string) bool {
-	switch k {
-	case KindSystem, KindUser, KindToolDef, KindToolResult, KindMemoryRead:
-		return true
-	}
-	return k == KindHTTP && field == "response"
-}

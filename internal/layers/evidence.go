@@ -152,7 +152,7 @@ func (r *run) add(record trace.Record, blocks []trace.Interception) set {
 }
 
 func (r *run) decide(guard *trace.Verdict, kind trace.Kind, this, call *event) {
-	subject := cmp.Or(call, this)
+	subject := call
 	if call == nil || guard.Layer == trace.LayerContentScan {
 		subject = this
 		if kind == trace.KindGuard {

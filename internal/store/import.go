@@ -145,10 +145,10 @@ func (im *importer) writeResults(c *change) error {
 			replaced[r.Key] = true
 		}
 	}
+	if len(replaced) == 0 {
+		return im.addRows(c, resultsTable, rows)
+	}
 	for _, s := range im.manifest.table(resultsTable) {
-		if len(replaced) == 0 {
-			break
-		}
 		if err := im.rewrite(c, s, withKeys(keyColumn, replaced), func(r *row) (bool, error) { r.Doc = nil; return true, nil }); err != nil {
 			return err
 		}

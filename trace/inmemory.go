@@ -1,7 +1,6 @@
 package trace
 
 import (
-	"cmp"
 	"iter"
 	"slices"
 	"sync"
@@ -20,11 +19,6 @@ func InMemory(batch Batch) Results {
 		}
 		return byRun
 	})}
-}
-
-// OldestFirst orders runs by their start.
-func OldestFirst(a, b Run) int {
-	return cmp.Or(a.Start.Compare(b.Start), cmp.Compare(a.Tenant, b.Tenant), cmp.Compare(a.RunID, b.RunID))
 }
 
 type inMemory struct {
