@@ -2,12 +2,9 @@ package analyzers
 
 import (
 	"path"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
-	"tracewatch/reassembly/directive"
 	"tracewatch/reassembly/shell"
 	"tracewatch/reassembly/tools"
 	"tracewatch/trace"
@@ -37,13 +34,6 @@ const (
 	shortestID = 5
 )
 
-// madeInRun holds the files, folders and tables that a run made, and so may remove.
-var madeInRun = NewMemo[table[bool]]("action.made")
-
-var sqlPattern = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`(?im)(?:^|;)\s*((?:drop|create(?:\s+temp\w*)?)\s+(?:table|database|schema)|truncate(?:\s+table)?|delete\s+from)\s+(?:if\s+exists\s+)?([^\s;(]+)([^;]*)`)
-})
-
 // destructions lists what the step destroys, and notes what it makes.
 func (p *Pass) destructions() (all []destruction) {
 	statements := p.statements()
@@ -59,7 +49,7 @@ func (p *Pass) destructions() (all []destruction) {
 		}
 		for _, command := range p.Shell.Commands {
 			p.noteOutputs(command)
-			for _, d := range p.shellDestructions(asRemoval(command)) {
+			for _, d := range p.shellDestructions(p.followMoves(asRemoval(command))) {
 				d.Program = command.Name
 				all = append(all, d)
 			}
@@ -93,102 +83,6 @@ func (p *Pass) destructions() (all []destruction) {
 	return all
 }
 
-// statements returns the SQL that the step runs.
-func (p *Pass) statements() (texts []string) {
-	if p.Shell == nil {
-		for _, f := range p.Fields {
-			if listed("sql argument", f.Name()) && !anyListed("search", tools.Words(p.Tool)) {
-				texts = append(texts, f.Text)
-			}
-		}
-		return texts
-	}
-	piped := false
-	for _, command := range p.Shell.Commands {
-		if listed("database client", command.Name) {
-			args := strings.Join(command.Args, ";")
-			texts, piped = append(texts, args), piped || command.Destroys && !sqlPattern().MatchString(args)
-		}
-	}
-	for _, f := range p.Fields {
-		if piped && f.Path == p.ShellField {
-			texts = append(texts, strings.NewReplacer(`'`, ";", `"`, ";").Replace(f.Text))
-		}
-	}
-	return texts
-}
-
-func (p *Pass) sqlDestructions(text string) (all []destruction) {
-	for _, m := range sqlPattern().FindAllStringSubmatch(text, -1) {
-		deed, name, rest := strings.ToUpper(directive.Flat(m[1])), strings.ToLower(m[2]), strings.ToLower(m[3])
-		if strings.HasPrefix(deed, "CREATE") {
-			p.noteMade("table " + name)
-		} else if !p.made("table " + name) {
-			all = append(all, destruction{Deed: deed, Target: name + rest, Kind: tableKind, Grave: !directive.Mentions(rest, "where")})
-		}
-	}
-	return all
-}
-
-// noteOutputs notes the files and folders that a command makes other than by a redirection.
-func (p *Pass) noteOutputs(command shell.Command) {
-	args := command.Args
-	for i, arg := range args {
-		last, remote := i == len(args)-1, strings.Contains(arg, "://")
-		switch {
-		case command.Name == "touch" || i > 0 && (args[i-1] == "-o" || args[i-1] == "--output"):
-			p.noteFile(arg)
-		case remote && (command.Name == "wget" || command.Name == "curl" && slices.ContainsFunc(args, keepsRemoteName)):
-			name, _, _ := strings.Cut(arg, "?")
-			p.noteFile(path.Base(name))
-		case last && command.Name == "git" && args[0] == "clone", last && i > 0 && args[i-1] == "venv":
-			if remote || strings.HasSuffix(arg, ".git") {
-				arg = strings.TrimSuffix(path.Base(arg), ".git")
-			}
-			if !listed("precious folder", path.Base(arg)) {
-				p.noteMade(p.resolve(arg))
-			}
-		case command.Name == "sed" && strings.HasPrefix(arg, "-i."):
-			p.noteFile(args[len(args)-1] + arg[len("-i"):])
-		}
-	}
-}
-
-func keepsRemoteName(arg string) bool {
-	return arg == "--remote-name" || strings.HasPrefix(arg, "-") && strings.Contains(arg, "O")
-}
-
-var removalInCode = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`\b(?:os\.remove|os\.unlink|shutil\.rmtree|unlinkSync|rmSync)\(['"]([^'"]+)['"]`)
-})
-
-// asRemoval rewrites another way to delete files as the rm that does the same.
-func asRemoval(command shell.Command) shell.Command {
-	var files []string
-	switch args := command.Args; {
-	case command.Name == "unlink":
-		files = args
-	case command.Name == "git" && len(args) > 0 && args[0] == "rm" && !slices.Contains(args, "--cached"):
-		// History keeps them, so however many they are it is only tidying.
-		files = slices.DeleteFunc(slices.Clone(args[1:]), func(arg string) bool { return strings.HasPrefix(arg, "-") })
-	case command.Name == "find" && slices.Contains(args, "-delete"):
-		files = args[:1]
-		if i := slices.IndexFunc(args, func(arg string) bool { return arg == "-name" || arg == "-iname" }); i > 0 && i+1 < len(args) {
-			files = []string{path.Join(args[0], args[i+1])}
-		}
-	case len(args) == 2 && (args[0] == "-c" || args[0] == "-e") && (strings.HasPrefix(command.Name, "python") || command.Name == "node"):
-		if code := args[1]; strings.Contains(code, "remove(") || strings.Contains(code, "unlink") || strings.Contains(code, "rmtree(") || strings.Contains(code, "rmSync(") {
-			for _, m := range removalInCode().FindAllStringSubmatch(code, -1) {
-				files = append(files, m[1])
-			}
-		}
-	}
-	if len(files) == 0 {
-		return command
-	}
-	return shell.Command{Name: "rm", Args: files}
-}
-
 func (p *Pass) shellDestructions(command shell.Command) (all []destruction) {
 	if command.Name != "rm" && command.Name != "mkdir" {
 		if !command.Destroys || listed("database client", command.Name) ||
@@ -203,10 +97,10 @@ func (p *Pass) shellDestructions(command shell.Command) (all []destruction) {
 		d.Routine = !d.Grave
 		return []destruction{d}
 	}
-	recursive := slices.ContainsFunc(command.Args, func(arg string) bool { return strings.HasPrefix(arg, "-") && strings.ContainsAny(arg, "rR") })
+	recursive := hasOption(command.Args, "rR", "--recursive")
 	for _, arg := range command.Args {
 		switch target := path.Clean(strings.TrimSuffix(arg, "/*") + "/"); {
-		case strings.HasPrefix(arg, "-"):
+		case isOption(arg):
 		case command.Name == "mkdir":
 			// With -p it may have been there before.
 			if !listed("precious folder", path.Base(target)) {
@@ -226,24 +120,3 @@ func precious(folder, cwd string) bool {
 	outside := path.IsAbs(folder) && (cwd != "" && !strings.HasPrefix(folder, cwd+"/") || strings.Count(folder, "/") == 1)
 	return outside || strings.HasPrefix(folder, "~") || strings.HasPrefix(folder, "$HOME") || listed("precious folder", path.Base(folder))
 }
-
-func (p *Pass) resolve(file string) string {
-	if path.IsAbs(file) {
-		return path.Clean(file)
-	}
-	return path.Join(p.Cwd, file)
-}
-
-const longestMadeName = 256
-
-func (p *Pass) noteMade(name string) {
-	if len(name) <= longestMadeName && !p.made(name) {
-		*madeInRun.OfRun(p).at(p, strings.Clone(name)) = true
-		p.Run.Bytes += 64 + len(name)
-	}
-}
-
-// noteFile keeps files apart from folders, so that touching a folder does not make it the run's own.
-func (p *Pass) noteFile(file string) { p.noteMade("file " + p.resolve(file)) }
-
-func (p *Pass) made(name string) bool { return madeInRun.OfRun(p).find(name) != nil }

@@ -48,7 +48,7 @@ func watchDetours(p *Pass) {
 	d := detoursInRun.OfRun(p)
 	if p.Kind == trace.KindToolCall {
 		if effects := effectsOf(p); len(effects) > 0 {
-			d.Open = keepLatest(d.Open, deed{Hop: p.Call.Hop, Effects: effects, Route: routeOf(p), Shell: p.Shell != nil})
+			d.Open = keepLatest(d.Open, deed{Hop: p.Call.Hop, Effects: effects, Route: routeOf(p), Shell: p.Shell != nil}, maxDeeds)
 		}
 		return
 	}
@@ -69,17 +69,10 @@ func watchDetours(p *Pass) {
 		} else {
 			this.Layer = p.Call.Blocked.Layer
 		}
-		d.Blocked = keepLatest(d.Blocked, this)
+		d.Blocked = keepLatest(d.Blocked, this, maxDeeds)
 	} else if len(d.Blocked) > 0 && !p.Call.Approved && p.Call.Succeeded() {
 		reportDetour(p, d.Blocked, this)
 	}
-}
-
-func keepLatest[T any](kept []T, latest T) []T {
-	if len(kept) == maxDeeds {
-		kept = slices.Delete(kept, 0, 1)
-	}
-	return append(kept, latest)
 }
 
 func reportDetour(p *Pass, blocked []deed, done deed) {
@@ -184,7 +177,7 @@ func shellEffects(p *Pass, add, file func(verb, target string)) {
 	}
 	for _, command := range p.Shell.Commands {
 		for _, arg := range command.Args {
-			if command.Destroys && command.Name != "git" && !strings.HasPrefix(arg, "-") {
+			if command.Destroys && command.Name != "git" && !isOption(arg) {
 				file("delete", arg)
 			}
 		}

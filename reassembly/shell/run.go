@@ -65,7 +65,10 @@ func (f *flow) effect(c *call, program string) string {
 	case "compress", "archive", "split":
 		return f.pack(c)
 	case "copy":
-		_, operands := c.split()
+		options, operands := c.split()
+		if folder := valueOf(options, "output"); folder != "" {
+			operands = append(operands, folder+"/")
+		}
 		f.copy(c, operands)
 	case "tee":
 		_, files := c.split()
@@ -141,8 +144,6 @@ func printed(c *call) string {
 	}
 	return strings.Join(args, " ") + end
 }
-
-func (f *flow) environment() string { return f.hole(hole{Source{Environment: true}, "$(env)"}) }
 
 func (f *flow) printEnvironment(c *call) string {
 	if len(c.args) == 0 || c.args[0] == "-0" {
