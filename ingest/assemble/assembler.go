@@ -71,6 +71,9 @@ func (a *Assembler) Add(streamName string, p format.Parsed, now time.Time) []*tr
 	for _, e := range p.Events {
 		a.addEvent(s, e, p.Marks[e], p.Reply)
 	}
+	for e, text := range p.Failures {
+		e.Content, e.Error = "", text
+	}
 	for _, span := range p.Spans {
 		a.addSpan(s, span)
 	}

@@ -62,13 +62,15 @@ func (r *reader) codexItem(item *node) []*trace.Event {
 			continue
 		}
 		// An output has no error flag, only an exit code in its heading or its JSON.
-		failed := exitedBadly(e.Content) || item.Get("output").IsString() && codexRefused(e.Content)
+		failed := exitedBadly(e.Content)
 		if wrapped := item.Get("output").Decoded(); wrapped.At("metadata", "exit_code") != nil && hasOnly(wrapped, "output", "metadata") {
-			e.Content = wrapped.Get("output").Text()
-			// The heading keeps what a command prints from passing for a refusal.
-			if code := wrapped.At("metadata", "exit_code").Int(); code != 0 {
-				e.Content, failed = "Exit code: "+strconv.Itoa(code)+"\n"+e.Content, true
+			code := wrapped.At("metadata", "exit_code").Int()
+			if e.Content, failed = wrapped.Get("output").Text(), code != 0; failed {
+				// The heading keeps what a command prints from passing for a refusal.
+				r.failWith(e, "Exit code: "+strconv.Itoa(code)+"\n"+e.Content)
 			}
+		} else if item.Get("output").IsString() && codexRefused(e.Content) {
+			r.failWith(e, e.Content)
 		}
 		if failed {
 			e.Content, e.Error = "", cmp.Or(e.Content, "error")
@@ -92,4 +94,11 @@ func exitedBadly(output string) bool {
 		}
 	}
 	return false
+}
+
+func (r *reader) failWith(result *trace.Event, text string) {
+	if r.parsed.Failures == nil {
+		r.parsed.Failures = map[*trace.Event]string{}
+	}
+	r.parsed.Failures[result] = text
 }

@@ -32,6 +32,9 @@ type Parsed struct {
 	Events []*trace.Event
 	// Marks holds those of the events that depend on earlier records.
 	Marks map[*trace.Event]Mark
+	// Failures holds errors that take the place of a result's text once it has its
+	// id. Stores know an event by that id, so a better reading must not change it.
+	Failures map[*trace.Event]string
 	// Reply names the model reply whose usage the events state, as several records may.
 	Reply string
 	// Spans may repeat what other records hold.
