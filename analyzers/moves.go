@@ -11,8 +11,8 @@ import (
 // A run remembers this many of the files that it moved.
 const maxMoves = 64
 
-// move is a file's first name, and where it is if the target of its latest mv was a folder.
-// If it was not, the file is the last folder of To, so a prefix of To finds it either way.
+// move is a file's first name, and where it is now. A trace does not say whether the target
+// of mv is a folder, so To is always TARGET/NAME, and is looked up by any of its prefixes.
 type move struct{ From, To string }
 
 var movesInRun = NewMemo[[]move]("action.moves")
