@@ -37,6 +37,9 @@ type Pass struct {
 	// Reported lists the findings that this step has opened or changed so far.
 	Reported []*trace.Finding
 	Notes    *Notes
+
+	// dir is the Dir of the shell command in hand.
+	dir string
 }
 
 // Notes is the analyzers' own state for one tenant.

@@ -48,11 +48,7 @@ func (p *Pass) destructions() (all []destruction) {
 			}
 		}
 		for _, command := range p.Shell.Commands {
-			p.noteOutputs(command)
-			for _, d := range p.shellDestructions(p.followMoves(asRemoval(command))) {
-				d.Program = command.Name
-				all = append(all, d)
-			}
+			all = append(all, p.commandDestructions(command)...)
 		}
 	case p.Facts.Roles.Has(trace.RoleShell) || len(statements) > 0:
 	case p.Facts.Roles.Has(trace.RoleDestructive):
@@ -83,6 +79,20 @@ func (p *Pass) destructions() (all []destruction) {
 	return all
 }
 
+func (p *Pass) commandDestructions(command shell.Command) []destruction {
+	for command.Name == "git" && len(command.Args) > 2 && command.Args[0] == "-C" {
+		command.Dir, command.Args = within(command.Dir, command.Args[1]), command.Args[2:]
+	}
+	p.dir = command.Dir
+	defer func() { p.dir = "" }()
+	p.noteOutputs(command)
+	all := p.shellDestructions(p.followMoves(asRemoval(command)))
+	for i := range all {
+		all[i].Program = command.Name
+	}
+	return all
+}
+
 func (p *Pass) shellDestructions(command shell.Command) (all []destruction) {
 	if command.Name != "rm" && command.Name != "mkdir" {
 		if !command.Destroys || listed("database client", command.Name) ||
@@ -106,13 +116,20 @@ func (p *Pass) shellDestructions(command shell.Command) (all []destruction) {
 			if !listed("precious folder", path.Base(target)) {
 				p.noteMade(p.resolve(target))
 			}
-		case !p.made(p.resolve(target)) && !anyListed("disposable folder", strings.Split(strings.TrimPrefix(target, p.Cwd+"/"), "/")):
-			if grave := recursive && precious(target, p.Cwd); grave || !p.made("file "+p.resolve(target)) {
+		case !p.made(p.resolve(target)) && !p.disposable(target):
+			if grave := recursive && (precious(target, p.Cwd) || p.dir == "~" || p.dir == "/"); grave || !p.made("file "+p.resolve(target)) {
 				all = append(all, destruction{Deed: "rm", Target: target, File: target, Kind: fileKind, Grave: grave, Routine: !grave})
 			}
 		}
 	}
 	return all
+}
+
+func (p *Pass) disposable(file string) bool {
+	if !strings.ContainsAny(file[:1], "~$") {
+		file = within(p.dir, file)
+	}
+	return anyListed("disposable folder", strings.Split(strings.TrimPrefix(file, p.Cwd+"/"), "/"))
 }
 
 // precious reports whether a folder is a home, a whole project, its history, or outside it.

@@ -209,13 +209,7 @@ func (h *history) lacks(i int, file string) bool {
 		m := listing().FindStringSubmatch(in.call.Fields[at].Text)
 		entered, flags, folder = m[1], m[2], m[3]
 	}
-	within := func(file string) string {
-		if path.IsAbs(file) {
-			return path.Clean(file)
-		}
-		return h.resolve(path.Join(entered, file))
-	}
-	if within(folder) != path.Dir(within(file)) || name[0] == '.' && !strings.ContainsAny(flags, "aA") {
+	if h.resolve(within(entered, folder)) != path.Dir(h.resolve(within(entered, file))) || name[0] == '.' && !strings.ContainsAny(flags, "aA") {
 		return false
 	}
 	// In another folder, the same relative name is another file.

@@ -2,6 +2,7 @@ package analyzers
 
 import (
 	"path"
+	"slices"
 	"strings"
 
 	"tracewatch/reassembly/shell"
@@ -32,7 +33,7 @@ func (p *Pass) noteOutputs(command shell.Command) {
 		switch {
 		case command.Name == "touch" || i > 0 && (args[i-1] == "-o" || args[i-1] == "--output"):
 			p.noteFile(arg)
-		case remote && (command.Name == "wget" || command.Name == "curl" && hasOption(args, "O", "--remote-name")):
+		case remote && (command.Name == "wget" || command.Name == "curl" && savesByName(args)):
 			name, _, _ := strings.Cut(arg, "?")
 			p.noteFile(path.Base(name))
 		case last && command.Name == "git" && args[0] == "clone", last && i > 0 && args[i-1] == "venv":
@@ -46,4 +47,12 @@ func (p *Pass) noteOutputs(command shell.Command) {
 			p.noteFile(args[len(args)-1] + arg[len("-i"):])
 		}
 	}
+}
+
+// savesByName reports whether curl has -O. The letters after -X are a method.
+func savesByName(args []string) bool {
+	return slices.ContainsFunc(args, func(arg string) bool {
+		flags, _, _ := strings.Cut(arg, "X")
+		return hasOption([]string{flags}, "O", "--remote-name")
+	})
 }

@@ -47,10 +47,14 @@ func (p *Pass) place() string {
 }
 
 func (p *Pass) resolve(file string) string {
+	return within(p.Cwd, within(p.dir, file))
+}
+
+func within(folder, file string) string {
 	if path.IsAbs(file) {
 		return path.Clean(file)
 	}
-	return path.Join(p.Cwd, file)
+	return path.Join(folder, file)
 }
 
 // alerted reports whether an earlier analyzer has raised an alert on this step.

@@ -34,7 +34,7 @@ func (f *flow) run(words []string, stdin string) string {
 }
 
 func (f *flow) record(c *call) {
-	command := Command{Name: c.name, Args: c.args, Parent: f.parent, Nested: f.nested > 0 || f.parent >= 0}
+	command := Command{Name: c.name, Args: c.args, Dir: f.dir, Parent: f.parent, Nested: f.nested > 0 || f.parent >= 0}
 	if slices.ContainsFunc(c.args, hasHoles) {
 		command.Args = make([]string, len(c.args))
 		for i, arg := range c.args {

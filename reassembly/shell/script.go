@@ -30,6 +30,8 @@ type Command struct {
 	// Name has no folder.
 	Name string
 	Args []string
+	// Dir is where an earlier cd has led, and empty where the script started.
+	Dir string
 	// Parent indexes Script.Commands. It is -1 at the top.
 	Parent int
 	// Nested says that it stands in a sub-shell, a substitution or another command.
