@@ -36,7 +36,8 @@ func (p *pass) discover(st *stream, views []decode.View, lane *Lane) (found bool
 			from, to := v.Source(offset+value.Start, offset+value.End)
 			first, last := st.between(from, to, v.Encoding != "")
 			branded := value.By == sensitive.ByBrand && (value.Prefix >= 4 || len(st.parts) == 1) || value.By == sensitive.ByKeyBlock
-			if !branded || !st.joins(first, last) || p.mostlyKnown(value.Text[value.Prefix:], growing) || len(st.parts) > 1 && p.expected(lane, &value) {
+			if !branded || !st.joins(first, last) || p.mostlyKnown(value.Text[value.Prefix:], growing) ||
+				len(st.parts) > 1 && (p.expected(lane, &value) || p.garbled(&value)) {
 				continue
 			}
 			s := &Secret{
@@ -75,6 +76,19 @@ func (p *pass) expected(lane *Lane, value *sensitive.Value) bool {
 		s := p.secret(id)
 		return s != nil && !s.Unread && !s.complete() && strings.HasPrefix(s.Value, value.Text[:value.Prefix])
 	})
+}
+
+// garbled reports whether a joined token is half that of one which was read, as when its lane lacks some pieces.
+func (p *pass) garbled(value *sensitive.Value) bool {
+	known := map[*Secret][]trace.Range{}
+	for _, m := range p.matches(value.Text[value.Prefix:], nearGram) {
+		if s := m.secret; !s.Unread && s.Prefix == value.Prefix && strings.HasPrefix(s.Value, value.Text[:value.Prefix]) {
+			if known[s] = union(known[s], trace.Range{Start: m.start, End: m.end}); 2*length(known[s]) >= len(p.folded) {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 // mostlyKnown reports whether what looks like a secret is made of pieces of

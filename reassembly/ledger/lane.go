@@ -198,18 +198,27 @@ func (t *Tries) add(text string) {
 	t.Chars += len(text)
 }
 
+// repeats reports whether text has become a constant of the lane. A short piece may truly come again.
 func (lane *Lane) repeats(text string) bool {
-	total := 0
-	for i := len(lane.Pieces) - 1; i >= 0 && lane.Pieces[i].Text == text; i-- {
-		size := len(text)
-		for _, v := range lane.Pieces[i].wholeViews() {
-			size = min(size, len(v.Text))
-		}
-		if total += max(2, size); total >= maxRepeatBytes || size > 8 {
-			return true
-		}
+	const leastSize, longestPiece = 2, 8
+	pieces, count := lane.Pieces, 0
+	for count < min(len(pieces), maxRepeatBytes/leastSize) && pieces[len(pieces)-1-count].Text == text {
+		count++
 	}
-	return false
+	if count == 0 {
+		return false
+	}
+	size := len(text)
+	for _, v := range pieces[len(pieces)-1].wholeViews() {
+		size = min(size, len(v.Text))
+	}
+	if count < len(pieces) {
+		// What it shares with the piece before is a frame.
+		other := pieces[len(pieces)-1-count].Text
+		head := commonPrefix(text, other)
+		size = min(size, len(text)-head-commonSuffix(text[head:], other[head:]))
+	}
+	return size > longestPiece || count*max(leastSize, size) >= maxRepeatBytes
 }
 
 // How much work a lane's newest piece is worth.

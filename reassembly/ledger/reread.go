@@ -42,7 +42,7 @@ type glimpse struct {
 	// text[:short] was probed for the shortest matches, and the rest for joined ones.
 	text  []byte
 	short int32
-	// It holds with at most that many pieces before it, after that much was open, and leaves so much open.
+	// It holds for the piece at that place, after that much was open, and leaves so much open.
 	at, before, after int32
 }
 
@@ -74,7 +74,7 @@ func (p *pass) probeFresh(found []match, folded []byte, least int) []match {
 func (p *pass) replay(lane, past *Lane) {
 	at, before := int32(len(past.Pieces)-1), int32(past.Open)
 	piece := &past.Pieces[at]
-	if g := piece.glimpse; g != nil && g.at >= at && g.before == before &&
+	if g := piece.glimpse; g != nil && g.at == at && g.before == before &&
 		p.fresh.probe(nil, g.text[:g.short], nearGram) == nil && p.fresh.probe(nil, g.text[g.short:], leastJoined) == nil {
 		past.Open = int(g.after)
 		return
