@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	tea "charm.land/bubbletea/v2"
-	"github.com/charmbracelet/x/vt"
+	"charm.land/cvt"
 
 	"tracewatch/trace"
 )
@@ -61,8 +61,8 @@ func (s session) press(keys ...string) session {
 	return s
 }
 
-func newTerminal(t testing.TB, width, height int) *vt.SafeEmulator {
-	terminal := vt.NewSafeEmulator(width, height)
+func newTerminal(t testing.TB, width, height int) *cvt.SafeEmulator {
+	terminal := cvt.NewSafeEmulator(width, height)
 	// The emulator blocks until its answers are read.
 	go io.Copy(io.Discard, terminal) //nolint:errcheck // It ends with the test.
 	t.Cleanup(func() { terminal.InputPipe().(io.Closer).Close() })
@@ -73,7 +73,7 @@ func newTerminal(t testing.TB, width, height int) *vt.SafeEmulator {
 	return terminal
 }
 
-func (s session) terminal() *vt.SafeEmulator {
+func (s session) terminal() *cvt.SafeEmulator {
 	terminal := newTerminal(s, s.width, s.height)
 	if _, err := terminal.Write([]byte(s.View().Content)); err != nil {
 		s.Fatal(err)

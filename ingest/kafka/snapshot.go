@@ -4,7 +4,7 @@ import (
 	"context"
 	"iter"
 
-	"github.com/cenkalti/backoff/v5"
+	"github.com/cenkalti/backoff/v7"
 
 	"tracewatch/ingest/source"
 	"tracewatch/trace"
@@ -57,7 +57,7 @@ func (s Span) Messages(ctx context.Context) iter.Seq2[source.Message, error] {
 		for p.offset < p.end {
 			chunk, err := backoff.Retry(ctx, func() (source.Chunk, error) { return p.Read(ctx, spanFetchBytes) }, backoff.WithMaxTries(spanFetchTries))
 			if err != nil {
-				yield(source.Message{Origin: trace.KafkaOrigin(p.topic, p.number, p.offset)}, err)
+				yield(source.Message{Origin: trace.KafkaOrigin(p.topic, p.number, p.offset)}, backoff.LastError(err))
 				return
 			}
 			for _, message := range chunk.Messages {

@@ -16,11 +16,15 @@ var errNotSelect = errors.New("only one SELECT statement is allowed")
 // settings from inside a SELECT (enable_profiling), or run more SQL (query).
 var pureTableFunctions = []string{"generate_series", "histogram", "json_each", "json_tree", "range", "repeat", "unnest"}
 
-// inspect gives why DuckDB cannot parse the text as SELECTs, and the table functions that it calls.
+// inspect gives why DuckDB cannot parse the text as SELECTs, the table functions that it
+// calls, and whether a part does more than read: WITH can hold COPY, INSERT, UPDATE or DELETE.
 const inspect = `
 SELECT tree ->> 'error_type', (
 	SELECT string_agg(DISTINCT lower(value ->> '$'), ' ') FROM json_tree(tree)
-	WHERE key = 'function_name' AND ends_with(path, '.function'))
+	WHERE key = 'function_name' AND ends_with(path, '.function')
+), EXISTS (
+	FROM json_tree(tree) WHERE key = 'type' AND ends_with(value ->> '$', '_NODE')
+	AND (value ->> '$') NOT IN ('SELECT_NODE', 'SET_OPERATION_NODE', 'RECURSIVE_CTE_NODE'))
 FROM (SELECT json_serialize_sql(?::VARCHAR, skip_null := true, skip_empty := true) AS tree)`
 
 // prepareSelect refuses all but one SELECT without side effects. Closing off
@@ -50,7 +54,7 @@ func (db *database) checkSyntax(ctx context.Context, sql string) error {
 		return err
 	}
 	// Prepare reports a syntax error, with its place.
-	if found[0] != nil && found[0] != "parser" {
+	if found[0] != nil && found[0] != "parser" || found[2] == true {
 		return errNotSelect
 	}
 	called, _ := found[1].(string)

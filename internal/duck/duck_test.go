@@ -143,6 +143,17 @@ func TestAStatementMayEndInASemicolonAndComments(t *testing.T) {
 	}
 }
 
+func TestEveryFormOfSelectIsAllowed(t *testing.T) {
+	for sql, want := range map[string]string{
+		"WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 3) SELECT sum(i) FROM n": "6",
+		"WITH r AS MATERIALIZED (FROM runs) SELECT count(*) FROM r":                                        "3",
+		"VALUES (1), (2) EXCEPT SELECT 2":                                                                  "1",
+		"SELECT {type: 'COPY_QUERY_NODE'}.type":                                                            `"COPY_QUERY_NODE"`,
+	} {
+		expect(t, trace.InMemory(incident()), Query{SQL: sql}, want)
+	}
+}
+
 func TestSQLIsConfined(t *testing.T) {
 	_, r := stored(t, incident())
 	outside := t.TempDir()
@@ -154,18 +165,23 @@ func TestSQLIsConfined(t *testing.T) {
 	const notSelect, function, access = "only one SELECT", "is not allowed", "Permission Error"
 	places := strings.NewReplacer("OUTSIDE", outside, "SEGMENT", strings.ReplaceAll(segment, "'", "''"))
 	for sql, want := range map[string]string{
-		"COPY (SELECT 1) TO 'SEGMENT' (USE_TMP_FILE false)":        notSelect,
-		"COPY runs TO 'OUTSIDE/runs.csv'":                          notSelect,
-		"DELETE FROM raw.runs; SELECT 1":                           notSelect,
-		"COMMIT; DELETE FROM raw.runs":                             notSelect,
-		"SELECT 1; SELECT 2":                                       notSelect,
-		"SELECT 1; -- note\nSELECT 2":                              notSelect,
-		"ATTACH 'OUTSIDE/db'":                                      notSelect,
-		"SET enable_external_access = true":                        notSelect,
-		"LOAD 'OUTSIDE/x.duckdb_extension'":                        notSelect,
-		"EXPLAIN ANALYZE COPY runs TO 'SEGMENT'":                   notSelect,
-		"PRAGMA import_database('OUTSIDE')":                        notSelect,
-		"-- nothing":                                               notSelect,
+		"COPY (SELECT 1) TO 'SEGMENT' (USE_TMP_FILE false)":                           notSelect,
+		"COPY runs TO 'OUTSIDE/runs.csv'":                                             notSelect,
+		"DELETE FROM raw.runs; SELECT 1":                                              notSelect,
+		"COMMIT; DELETE FROM raw.runs":                                                notSelect,
+		"SELECT 1; SELECT 2":                                                          notSelect,
+		"SELECT 1; -- note\nSELECT 2":                                                 notSelect,
+		"ATTACH 'OUTSIDE/db'":                                                         notSelect,
+		"SET enable_external_access = true":                                           notSelect,
+		"LOAD 'OUTSIDE/x.duckdb_extension'":                                           notSelect,
+		"EXPLAIN ANALYZE COPY runs TO 'SEGMENT'":                                      notSelect,
+		"PRAGMA import_database('OUTSIDE')":                                           notSelect,
+		"WITH c AS (COPY (SELECT 1) TO 'SEGMENT' (USE_TMP_FILE false)) SELECT 1":      notSelect,
+		"FROM (WITH c AS (COPY (SELECT 1) TO 'SEGMENT' (USE_TMP_FILE false)) FROM c)": notSelect,
+		"WITH d AS (DELETE FROM raw.runs RETURNING 1) FROM d":                         notSelect,
+		"WITH i AS (INSERT INTO raw.runs VALUES ('{}')) SELECT 1":                     notSelect,
+		"WITH u AS (UPDATE raw.runs SET doc = '{}') SELECT 1":                         notSelect,
+		"-- nothing": notSelect,
 		"SELECT 1); COPY runs TO 'SEGMENT'; SELECT (1":             "syntax error",
 		"FROM 'OUTSIDE/notes.csv'":                                 access,
 		"FROM 'SEGMENT/../../../../store.json'":                    access,

@@ -13,12 +13,12 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/cenkalti/backoff/v5"
+	"github.com/cenkalti/backoff/v7"
 )
 
 const (
 	longestReply      = 4 << 20
-	longestRetryAfter = 300
+	longestRetryAfter = 300 // seconds
 )
 
 // endpoint posts to one URL. Its errors never hold the URL, which may be a
@@ -61,7 +61,7 @@ func (e endpoint) post(ctx context.Context, header http.Header, body []byte) ([]
 	}
 	err = statusError(response.StatusCode)
 	if seconds, _ := strconv.Atoi(response.Header.Get("Retry-After")); err != nil && seconds > 0 {
-		err = fmt.Errorf("%w: %w", err, backoff.RetryAfter(min(seconds, longestRetryAfter)))
+		err = backoff.RetryAfter(time.Duration(min(seconds, longestRetryAfter))*time.Second, err)
 	}
 	return reply, err
 }
