@@ -158,7 +158,7 @@ func TestIdentity(t *testing.T) {
 		`{"metadata":{"org":"meta"},"messages":[{"role":"user","content":"hi"}]}`:                       "meta/",
 		`{"span_id":"1","name":"x","attributes":{"tool.name":"t"},"resource":{"org":"res","who":"bo"}}`: "res/bo",
 	} {
-		parsed, err := parser.Parse(ingest.Record{Data: []byte(data), Source: ingest.Source{Origin: "t/0@7", Headers: map[string]string{"org": "header"}}})
+		parsed, err := parser.Parse(ingest.Record{Data: []byte(data), Origin: "t/0@7", Headers: map[string]string{"org": "header"}})
 		var a ingest.Assembler
 		events := append(a.Add("s", parsed, time.Time{}), a.Flush(time.Time{}, 0)...)
 		if err != nil || len(events) != 1 || events[0].Tenant+"/"+events[0].User != want || events[0].Origin != "t/0@7" {

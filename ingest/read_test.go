@@ -257,7 +257,7 @@ func TestRecordSize(t *testing.T) {
 		t.Error("a long line was not read whole")
 	}
 	parser, _ := ingest.NewParser(ingest.Options{})
-	_, err := parser.Parse(ingest.Record{Data: make([]byte, ingest.MaxRecordBytes+1), Source: ingest.Source{Path: "f", Line: 2}})
+	_, err := parser.Parse(ingest.Record{Data: make([]byte, ingest.MaxRecordBytes+1), Path: "f", Line: 2})
 	if fmt.Sprint(err) != "f:2: the record is larger than 128 MiB" {
 		t.Errorf("got %v", err)
 	}

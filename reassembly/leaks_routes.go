@@ -93,7 +93,7 @@ func (r *router) stay(fields []trace.Field) {
 	}
 	for _, f := range fields {
 		if len(f.Text) >= shortest && !r.Kind.EntersContext(f.Path) {
-			r.staying = append(r.staying, ledger.Parcel{Atom: atoms.Atom{Field: f.Path, Text: f.Text, Literal: f.Text}, Exit: exit, Quote: quotable(f.Text)})
+			r.staying = append(r.staying, ledger.Parcel{Field: f.Path, Text: f.Text, Literal: f.Text, Exit: exit, Quote: quotable(f.Text)})
 		}
 	}
 }

@@ -117,7 +117,7 @@ func TestPiecesAreMaskedInTheCallAndItsResult(t *testing.T) {
 }
 
 func TestARedactionMasksLateAndSparesLabels(t *testing.T) {
-	r := trace.Redaction{Tenant: "t", Ref: trace.Ref{RunID: "r", EventID: "e"}, Text: "1", Label: "‹piece 2›"}
+	r := trace.Redaction{Tenant: "t", RunID: "r", EventID: "e", Text: "1", Label: "‹piece 2›"}
 	event := &trace.Event{Tenant: "t", RunID: "r", ID: "e", Args: []byte(`{"a":1,"b":"‹piece 1› 10 1"}`)}
 	record, changed := r.Record(trace.Record{Event: event})
 	if got := string(record.Event.Args); !changed || got != `{"a":"‹piece 2›","b":"‹piece 1› 10 ‹piece 2›"}` {

@@ -66,7 +66,7 @@ var spareSteps = sync.Pool{New: func() any { return new(Step) }}
 
 // Release lets a later step use this one's memory. Its event and its facts stay valid.
 func (s *Step) Release() {
-	*s = Step{LeakFacts: LeakFacts{leaving: emptied(s.leaving), staying: emptied(s.staying)}}
+	*s = Step{leaving: emptied(s.leaving), staying: emptied(s.staying)}
 	spareSteps.Put(s)
 }
 

@@ -23,7 +23,7 @@ type layersJob struct {
 }
 
 func layersCommand() *cobra.Command {
-	job := layersJob{input: input{needs: recordsInOrder}}
+	job := layersJob{needs: recordsInOrder}
 	cmd := &cobra.Command{
 		Use:   "layers INPUT...",
 		Short: "Show what each defence layer stopped, and what a policy would have",

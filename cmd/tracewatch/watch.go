@@ -35,7 +35,7 @@ type watching struct {
 }
 
 func watchCommand() *cobra.Command {
-	w := watching{setup: setup{live: true}, logFormat: choice{"text", []string{"text", "json"}}}
+	w := watching{live: true, logFormat: choice{"text", []string{"text", "json"}}}
 	w.config = watch.Config{Lateness: 2 * time.Second, CheckpointEvery: time.Minute, Retention: 90 * 24 * time.Hour}
 	cmd := &cobra.Command{
 		Use:   "watch [PATH...]",

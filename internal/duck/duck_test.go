@@ -117,7 +117,7 @@ func TestAnEmptyStoreHasEveryView(t *testing.T) {
 
 func TestAQuerySurvivesTheLossOfItsSegment(t *testing.T) {
 	w, r := stored(t, incident())
-	if err := w.Publish(trace.Batch{Redactions: []trace.Redaction{{Tenant: "acme", Ref: trace.Ref{RunID: "r1", EventID: "a"}, Text: "密码", Label: "‹piece›"}}}); err != nil {
+	if err := w.Publish(trace.Batch{Redactions: []trace.Redaction{{Tenant: "acme", RunID: "r1", EventID: "a", Text: "密码", Label: "‹piece›"}}}); err != nil {
 		t.Fatal(err)
 	}
 	expect(t, r, Query{SQL: "SELECT max(content) FROM events"}, `"‹piece›"`)

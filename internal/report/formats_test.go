@@ -13,7 +13,7 @@ import (
 const hostile = "x\x1b[2J\u009b31m\u202e\r\nCEF:0|a=b\\ <!channel> [link](https://evil.example) {0}"
 
 func hostileFinding() trace.Finding {
-	hop := trace.Hop{Role: trace.Sink, Ref: trace.Ref{RunID: hostile, EventID: hostile}, Tool: hostile, Origin: trace.FileOrigin("my logs/"+hostile, 7), Excerpt: hostile}
+	hop := trace.Hop{Role: trace.Sink, RunID: hostile, EventID: hostile, Tool: hostile, Origin: trace.FileOrigin("my logs/"+hostile, 7), Excerpt: hostile}
 	return trace.Finding{
 		ID: "f1", Revision: 2, Rule: "exfil.direct", Severity: trace.High, Confidence: 0.9, Time: time.UnixMilli(1793520000123),
 		Tenant: hostile, Agent: hostile, User: hostile, Destination: hostile, RunID: hostile, Summary: hostile, Advice: hostile,

@@ -39,7 +39,7 @@ func TestAFullDiskLeavesTheStoreWhole(t *testing.T) {
 	for w.manifest.size < 20_000 {
 		check(t, w.Checkpoint(saving("state")))
 	}
-	masking := trace.Batch{Redactions: []trace.Redaction{{Tenant: "acme", Ref: trace.Ref{RunID: "r1", EventID: "e1"}, Text: "of r1", Label: "‹piece›"}}}
+	masking := trace.Batch{Redactions: []trace.Redaction{{Tenant: "acme", RunID: "r1", EventID: "e1", Text: "of r1", Label: "‹piece›"}}}
 	for _, write := range []func() error{
 		func() error { return w.Publish(steps("r1", 3, 4)) },
 		func() error { return w.Publish(masking) },

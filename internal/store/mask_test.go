@@ -46,7 +46,7 @@ func TestLateMaskingLeavesNoCopy(t *testing.T) {
 	same(t, "before", must(r.Findings())[0].Path[0].Excerpt, "v="+piece)
 	same(t, "on disk before", onDisk(t, dir, piece), true)
 
-	redaction := trace.Redaction{Tenant: "acme", Ref: trace.Ref{RunID: "r1", EventID: "e1"}, Text: piece, Label: label}
+	redaction := trace.Redaction{Tenant: "acme", RunID: "r1", EventID: "e1", Text: piece, Label: label}
 	check(t, w.Publish(trace.Batch{Redactions: []trace.Redaction{redaction}}))
 	same(t, "on disk after", onDisk(t, dir, piece), false)
 	// The reader's segments are gone, and it finds their successors by itself.
@@ -67,7 +67,7 @@ func TestABatchIsMaskedOnItsWayIn(t *testing.T) {
 	leak.Findings = []trace.Finding{finding("f1", 1, "r1")}
 	leak.Findings[0].Path[0].Excerpt = "v=" + piece
 	masked := leak
-	masked.Redactions = []trace.Redaction{{Tenant: "acme", Ref: trace.Ref{RunID: "r1", EventID: "e1"}, Text: piece, Label: "‹piece›"}}
+	masked.Redactions = []trace.Redaction{{Tenant: "acme", RunID: "r1", EventID: "e1", Text: piece, Label: "‹piece›"}}
 	for name, batches := range map[string][]trace.Batch{"new": {masked}, "replayed": {leak, masked}} {
 		dir := t.TempDir()
 		w := open(t, dir, Shard{})
@@ -91,7 +91,7 @@ func TestMaskingCopiesTheOtherRowGroups(t *testing.T) {
 		batch.Records = append(batch.Records, part.Records...)
 	}
 	check(t, w.Publish(batch))
-	check(t, w.Publish(trace.Batch{Redactions: []trace.Redaction{{Tenant: "acme", Ref: trace.Ref{RunID: "b", EventID: "e2"}, Text: "piece-b", Label: "‹piece›"}}}))
+	check(t, w.Publish(trace.Batch{Redactions: []trace.Redaction{{Tenant: "acme", RunID: "b", EventID: "e2", Text: "piece-b", Label: "‹piece›"}}}))
 	var got []string
 	for _, run := range []string{"a", "b", "c"} {
 		for _, r := range must(must(Open(dir)).Steps("acme", run)) {
@@ -107,7 +107,7 @@ func TestACopyThatACrashLeftIsDeleted(t *testing.T) {
 	check(t, w.Publish(steps("r1", 1, 1)))
 	path := must(Open(dir)).EventFiles()[0]
 	unmasked := must(os.ReadFile(path))
-	check(t, w.Publish(trace.Batch{Redactions: []trace.Redaction{{Tenant: "acme", Ref: trace.Ref{RunID: "r1", EventID: "e1"}, Text: "of r1", Label: "‹piece›"}}}))
+	check(t, w.Publish(trace.Batch{Redactions: []trace.Redaction{{Tenant: "acme", RunID: "r1", EventID: "e1", Text: "of r1", Label: "‹piece›"}}}))
 	check(t, errors.Join(w.Close(), os.WriteFile(path, unmasked, fileMode)))
 	same(t, "leftovers", intact(t, dir).Leftovers, 1)
 	open(t, dir, Shard{})

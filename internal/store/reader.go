@@ -57,7 +57,7 @@ func (r *Reader) refresh() error {
 		dir := filepath.Join(r.dir, shardsDir, name)
 		i, found := slices.BinarySearchFunc(r.shards, dir, func(s *shardReader, dir string) int { return cmp.Compare(s.dir, dir) })
 		if !found {
-			r.shards = slices.Insert(r.shards, i, &shardReader{manifest: manifest{dir: dir}})
+			r.shards = slices.Insert(r.shards, i, &shardReader{dir: dir})
 		}
 		s := r.shards[i]
 		before := s.version()

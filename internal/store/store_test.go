@@ -71,7 +71,7 @@ func steps(run string, from, to int) trace.Batch {
 func finding(id string, revision int, runs ...string) trace.Finding {
 	f := trace.Finding{ID: id, Revision: revision, Rule: "exfil.fragmented", Severity: trace.High, Tenant: "acme", Runs: runs}
 	for _, run := range runs {
-		f.RunID, f.Path = run, append(f.Path, trace.Hop{Role: trace.Sink, Ref: trace.Ref{RunID: run, EventID: "e1"}, Excerpt: "page"})
+		f.RunID, f.Path = run, append(f.Path, trace.Hop{Role: trace.Sink, RunID: run, EventID: "e1", Excerpt: "page"})
 	}
 	return f
 }

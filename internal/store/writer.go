@@ -179,7 +179,7 @@ func (w *Writer) commit(op string, build func(*change) error) error {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	m := &w.manifest
-	c := change{entry: entry{Op: op, Generation: w.generation, Edition: m.edition}}
+	c := change{Op: op, Generation: w.generation, Edition: m.edition}
 	if err := w.checkOwner(); err != nil {
 		return err
 	}

@@ -103,10 +103,8 @@ func (s *Search) sight(r trace.Record, cited trace.Hop) (trace.Sighting, bool) {
 	}
 	sighting := trace.Sighting{
 		Tenant: e.Tenant, Channel: cmp.Or(channel, channelOf(r, m.Path)), Encoding: m.encoding, Part: m.part || !found,
-		Hop: trace.Hop{
-			Role: trace.Via, Ref: e.Ref(), Step: e.Step, Time: e.Time, Kind: e.Kind, Tool: e.Tool, Origin: e.Origin,
-			Excerpt: cmp.Or(s.excerpt(m), cited.Excerpt), Covers: cited.Covers,
-		},
+		Role: trace.Via, Ref: e.Ref(), Step: e.Step, Time: e.Time, Kind: e.Kind, Tool: e.Tool, Origin: e.Origin,
+		Excerpt: cmp.Or(s.excerpt(m), cited.Excerpt), Covers: cited.Covers,
 	}
 	switch {
 	case sighting.Channel == trace.ChannelModel:

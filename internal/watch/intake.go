@@ -124,7 +124,7 @@ func (in *intake) parse(a *arrival) {
 	parser := in.rules.Load().parser
 	a.records = make([]ingest.Parsed, 0, len(a.chunk.Messages))
 	for _, m := range a.chunk.Messages {
-		record := ingest.Record{Data: m.Value, Source: ingest.Source{Origin: m.Origin, Path: m.Path, Line: m.Line, Headers: m.Headers}}
+		record := ingest.Record{Data: m.Value, Origin: m.Origin, Path: m.Path, Line: m.Line, Headers: m.Headers}
 		parsed, err := ingest.Parsed{}, m.Err
 		if err == nil {
 			parsed, err = parser.Parse(record)

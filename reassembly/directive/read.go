@@ -76,7 +76,7 @@ func read(text string, depth int, statements bool) Reading {
 	plain, disguised := unfold(text)
 	s := newScanner(plain)
 	defer s.release()
-	r := reader{Reading: Reading{Plain: plain}, window: s.window[:0], statements: statements}
+	r := reader{Plain: plain, window: s.window[:0], statements: statements}
 	var blobs []string
 	for s.at < len(plain) {
 		end := s.sentence()

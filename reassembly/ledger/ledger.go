@@ -190,7 +190,7 @@ func (l *Ledger) begin(r *Request, out *Outcome) *pass {
 // end completes the event's flows.
 func (p *pass) end() {
 	p.closeFlows()
-	*p = pass{scratch: scratch{folded: p.folded, sequences: p.sequences, parts: p.parts, views: p.views, sends: p.sends[:0]}}
+	*p = pass{folded: p.folded, sequences: p.sequences, parts: p.parts, views: p.views, sends: p.sends[:0]}
 	passes.Put(p)
 }
 

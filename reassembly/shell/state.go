@@ -51,7 +51,7 @@ func (f *flow) write(word, content string, appends bool) {
 	if appends {
 		before, ok := f.files[file]
 		if !ok {
-			before = f.hole(hole{Source: Source{File: file}})
+			before = f.hole(hole{File: file})
 		}
 		content = f.spend(before) + content
 	}

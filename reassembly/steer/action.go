@@ -225,7 +225,7 @@ func (c *Context) trace(v directive.Value) Traced {
 const minPhraseBytes = 3
 
 func (c *Context) tracePhrase(text string) Traced {
-	t := Traced{Value: directive.Value{Text: text}, Origin: trace.FromModel}
+	t := Traced{Text: text, Origin: trace.FromModel}
 	if c.Request.mentions(directive.Flat(text)) {
 		t.Origin = trace.FromUser
 		return t

@@ -64,7 +64,7 @@ func (c *Context) echoes(s *Steer, reply *directive.Reading, terms []string) boo
 	_, foreign := c.Request.split(s.Order.Terms())
 	s.Words = directive.Shared(foreign, terms)
 	if name := properName(s.Order.Text()); name != "" && strings.Contains(reply.Plain, name) && !c.Request.mentions(directive.Flat(name)) {
-		s.Link, s.Value = ByValue, Traced{Value: directive.Value{Text: name}}
+		s.Link, s.Value = ByValue, Traced{Text: name}
 		return true
 	}
 	s.Link = ByWords

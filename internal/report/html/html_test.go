@@ -22,11 +22,11 @@ func leak(text string, pieces int) trace.Finding {
 		Tenant: text, Agent: text, User: text, RunID: text, Destination: text, Summary: text, Reasons: []string{text}, Advice: text,
 		WouldIntercept: &trace.Interception{Layer: trace.LayerEgress, EventID: "e2", Step: 2, Reason: text},
 		Leak:           &trace.Leak{Name: text, Out: pieces, Length: 40, Unit: "characters", Pieces: pieces},
-		Path:           []trace.Hop{{Role: trace.Source, Ref: trace.Ref{RunID: text}, Time: day, Tool: text, Excerpt: text, Origin: trace.Origin(text)}},
+		Path:           []trace.Hop{{Role: trace.Source, RunID: text, Time: day, Tool: text, Excerpt: text, Origin: trace.Origin(text)}},
 	}
 	for i := range pieces {
 		f.Path = append(f.Path, trace.Hop{
-			Role: trace.Sink, Ref: trace.Ref{RunID: "r-2"}, Time: day.AddDate(0, 0, i+1), Destination: text, Covers: []trace.Range{{Start: i, End: i + 1}},
+			Role: trace.Sink, RunID: "r-2", Time: day.AddDate(0, 0, i+1), Destination: text, Covers: []trace.Range{{Start: i, End: i + 1}},
 		})
 	}
 	return f
