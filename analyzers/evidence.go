@@ -33,7 +33,7 @@ func (t *tally) add(points int, reason string, args ...any) {
 }
 
 func (t *tally) all() []string {
-	return append(t.reasons[:len(t.reasons):len(t.reasons)], t.against...)
+	return append(slices.Clip(t.reasons), t.against...)
 }
 
 // confidence grows with the margin over a threshold. It ranks findings and is no probability.

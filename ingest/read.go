@@ -125,8 +125,11 @@ func (m *merge) findStarts(ctx context.Context, inputs []*input) {
 		group.Go(func() error {
 			peeked := 0
 			// What is wrong with a record is reported when it is read in earnest.
-			for record := range in.records(ctx) {
-				parsed, _ := m.parser.Parse(record)
+			for record, err := range in.records(ctx) {
+				var parsed Parsed
+				if err == nil {
+					parsed, _ = m.parser.Parse(record)
+				}
 				in.start = parsed.Time()
 				if peeked++; len(parsed.Events)+len(parsed.Spans) > 0 || peeked == maxPeeked {
 					break

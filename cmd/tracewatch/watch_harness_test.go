@@ -85,18 +85,19 @@ type process struct {
 	cmd *exec.Cmd
 	// stdout and stderr are pipes, which a limit on file sizes leaves alone.
 	stdout, stderr st.Buffer
-	exited         chan error
+	exited         chan struct{}
 }
 
 func (s *site) watch(args ...string) *process {
 	usual := []string{"watch", "--store", "store", "--sink", "file:alerts.jsonl#min-severity=info", "--metrics", "0", "--lateness", "200ms", "--log-level", "debug"}
-	p := &process{site: s, cmd: s.command(append(usual, args...)...), exited: make(chan error, 1)}
+	p := &process{site: s, cmd: s.command(append(usual, args...)...), exited: make(chan struct{}, 1)}
 	p.cmd.Stdout, p.cmd.Stderr = &p.stdout, &p.stderr
 	if err := p.cmd.Start(); err != nil {
 		s.Fatal(err)
 	}
 	go func() {
-		p.exited <- p.cmd.Wait()
+		_ = p.cmd.Wait() // ProcessState says how it ended.
+		p.exited <- struct{}{}
 		close(p.exited)
 	}()
 	s.Cleanup(func() {
@@ -117,8 +118,8 @@ func (p *process) signal(signal syscall.Signal) {
 func (p *process) stop() {
 	p.Helper()
 	p.signal(syscall.SIGTERM)
-	if err := <-p.exited; err != nil {
-		p.Fatal(err)
+	if <-p.exited; !p.cmd.ProcessState.Success() {
+		p.Fatal(p.cmd.ProcessState)
 	}
 }
 

@@ -146,7 +146,10 @@ func TestTheProducerKeysLikeJavaAndRefusesWhatCannotFit(t *testing.T) {
 	together := 0
 	for _, span := range st.Must(kafka.Snapshot(t.Context(), topic.URL())) {
 		seen := map[string]bool{}
-		for m := range span.Messages(t.Context()) {
+		for m, err := range span.Messages(t.Context()) {
+			if err != nil {
+				t.Fatal(err)
+			}
 			if seen[string(m.Value)] {
 				together++
 			}

@@ -104,7 +104,7 @@ func guardRepeats(node reflect.Value) {
 		for _, field := range node.Elem().Fields() {
 			guardRepeats(field)
 		}
-		if q, ok := node.Interface().(*gojq.Query); ok && q.Op == gojq.OpMul {
+		if q, ok := reflect.TypeAssert[*gojq.Query](node); ok && q.Op == gojq.OpMul {
 			// The text is fixed, so it parses.
 			checked, _ := gojq.Parse("(_operands(.; .) | .[0] * .[1])")
 			checked.Term.Query.Left.Term.Func.Args = []*gojq.Query{q.Left, q.Right}
