@@ -217,30 +217,27 @@ func (p *pass) weigh(s *Secret, c Clue) {
 }
 
 // mayBePiece reports whether a clue that is not cited has to be hidden all the same.
-// Far from a leak, a short match that the tenant's traffic was bound to hold tells nobody anything.
+// Far from a leak of the whole, a short match that the tenant's traffic was bound to hold tells nobody anything.
 func (l *Ledger) mayBePiece(s *Secret, c *Clue) bool {
 	switch {
 	case c.Bits >= wholeBits:
 		return true
 	case len(s.Scopes) == 0 || c.Bits < maskBits && !c.Exact:
 		return false
-	case len(s.Out) == 0:
-		// The clues prove a leak only together, so any of them may be part of it.
-		return true
 	}
 	near := slices.ContainsFunc(c.Scopes[:], func(scope Scope) bool { return slices.Contains(s.Scopes, scope) })
-	return near || c.Exact && l.adjoins(s, c) || c.Bits >= c.cost(s, l.Tries)+math.Log2(float64(len(l.Secrets)))
+	return near || s.leftInPart(c) || c.Bits >= c.cost(s, l.Tries)+math.Log2(float64(len(l.Secrets)))
 }
 
-// adjoins reports whether a clue goes on from an edge of what has left, in the same encoding.
-// Its place in the secret then gives it away, wherever it was sent.
-func (l *Ledger) adjoins(s *Secret, c *Clue) bool {
-	progress := s.Out[l.Sends[c.Parts[0].Send].Way]
-	return progress != nil && progress.Encoding == c.Encoding && slices.ContainsFunc(progress.Covers, func(out trace.Range) bool {
-		// A cut through an encoding may split a character.
-		after, before := out.End-c.Covers.Start, c.Covers.End-out.Start
-		return after == 0 || after == 1 || before == 0 || before == 1
-	})
+// leftInPart reports whether no single send gave away what a clue covers.
+// Pieces are then to be expected, wherever they are sent.
+func (s *Secret) leftInPart(c *Clue) bool {
+	for _, progress := range s.Out {
+		if !progress.Split && contains(progress.Covers, c.Covers) {
+			return false
+		}
+	}
+	return true
 }
 
 const provisional = "possible piece of "
