@@ -229,7 +229,7 @@ func (l *Ledger) mayBePiece(s *Secret, c *Clue) bool {
 	return near || s.leftInPart(c) || c.Bits >= c.cost(s, l.Tries)+math.Log2(float64(len(l.Secrets)))
 }
 
-// leftInPart reports whether no single send gave away what a clue covers.
+// leftInPart reports whether what a clue covers has left only in a split leak, or not at all.
 // Pieces are then to be expected, wherever they are sent.
 func (s *Secret) leftInPart(c *Clue) bool {
 	for _, progress := range s.Out {
